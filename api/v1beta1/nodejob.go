@@ -1,0 +1,154 @@
+package v1beta1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// LabelNodeUID is on every NodeJob that the bot creates, so that a node's jobs can be listed.
+const LabelNodeUID = "nodes.alibabacloud.com/node-uid"
+
+// NodeJob is the record of one run of one operation on one node. Only the bot
+// starts jobs: one that is created by hand is cancelled and runs nothing.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.spec.nodeName`
+// +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.nodeName`
+// +kubebuilder:printcolumn:name="Operation",type=string,JSONPath=`.spec.operation`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Outcome",type=string,JSONPath=`.status.outcome`
+// +kubebuilder:printcolumn:name="Approved-By",type=string,JSONPath=`.spec.approvedBy[*].name`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Execution",type=string,priority=1,JSONPath=`.status.executionID`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.message`
+type NodeJob struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a NodeJob is a record, so its spec cannot change"
+	Spec   NodeJobSpec   `json:"spec"`
+	Status NodeJobStatus `json:"status,omitempty"`
+}
+
+// NodeJobSpec says what runs, where, and on whose word.
+type NodeJobSpec struct {
+	NodeName string    `json:"nodeName"`
+	NodeUID  types.UID `json:"nodeUID,omitempty"`
+	// ProviderID names the ECS instance and its region.
+	ProviderID string `json:"providerID,omitempty"`
+	// BootID is the node's boot id when the job was decided.
+	BootID string `json:"bootID,omitempty"`
+	// Incident is the id of the incident that the job belongs to.
+	Incident string `json:"incident,omitempty"`
+	// Problem is the fault that the job is meant to cure, usually a cause such as clock-unsynced.
+	Problem   string `json:"problem,omitempty"`
+	Operation string `json:"operation"`
+	Risk      Risk   `json:"risk,omitempty"`
+	// Steps is the resolved plan. Editing a rule or an operation later does not change it.
+	// +kubebuilder:validation:MaxItems=16
+	Steps []Step `json:"steps,omitempty"`
+	// RequestedBy is the rule that asked for the job, or "diagnosis" if no rule matched.
+	RequestedBy string `json:"requestedBy,omitempty"`
+	// ApprovedBy is empty for a job that needed no approval.
+	// +kubebuilder:validation:MaxItems=16
+	ApprovedBy []Approver `json:"approvedBy,omitempty"`
+}
+
+// Step is one script of a job.
+type Step struct {
+	Operation string `json:"operation"`
+	// Script is run by sh, as root. It never holds text that came from a node.
+	// +kubebuilder:validation:MaxLength=16384
+	Script         string `json:"script,omitempty"`
+	TimeoutSeconds int32  `json:"timeoutSeconds,omitempty"`
+	// IgnoreDeadline lets the script run although the node's clock says that it
+	// came late. A clock repair needs this.
+	IgnoreDeadline bool `json:"ignoreDeadline,omitempty"`
+}
+
+// Approver is a person who said yes.
+type Approver struct {
+	// ID is the Slack user id, which is what was authorised.
+	ID string `json:"id"`
+	// Name is the Slack user name at the time.
+	Name string      `json:"name,omitempty"`
+	At   metav1.Time `json:"at"`
+}
+
+// Phase is how far a job or a step has got.
+// +kubebuilder:validation:Enum=Pending;Running;Succeeded;Failed;Cancelled;Unknown
+type Phase string
+
+// The phases. A job with no phase has not been accepted by the bot.
+const (
+	// PhasePending means that nothing has been sent to OOS.
+	PhasePending Phase = "Pending"
+	// PhaseRunning is written before the call to OOS, so the call may or may not have been made.
+	PhaseRunning   Phase = "Running"
+	PhaseSucceeded Phase = "Succeeded"
+	PhaseFailed    Phase = "Failed"
+	// PhaseCancelled means that the job ended and is known not to have run on the node.
+	PhaseCancelled Phase = "Cancelled"
+	// PhaseUnknown means that nobody can tell whether it ran. It is never tried again by itself.
+	PhaseUnknown Phase = "Unknown"
+)
+
+// Finished reports whether the phase is final.
+func (p Phase) Finished() bool {
+	return p != "" && p != PhasePending && p != PhaseRunning
+}
+
+// Outcome is what became of the fault. A finished command proves nothing, so
+// it is set only once the fault has stayed away or the node is gone.
+// +kubebuilder:validation:Enum=Cured;NotCured
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeCured    Outcome = "Cured"
+	OutcomeNotCured Outcome = "NotCured"
+)
+
+// NodeJobStatus is the job's progress and result.
+type NodeJobStatus struct {
+	Phase Phase `json:"phase,omitempty"`
+	// Message says in plain words what the job waits for or how it ended.
+	Message string  `json:"message,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	// StepResult repeats the result of the latest step.
+	StepResult `json:",inline"`
+	StartedAt  *metav1.Time `json:"startedAt,omitempty"`
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+	// Steps has an entry for each step that has begun, in the order of the spec.
+	Steps []StepStatus `json:"steps,omitempty"`
+}
+
+// StepResult is what OOS reported for a step.
+type StepResult struct {
+	// ExecutionID is the id of the OOS execution.
+	ExecutionID string `json:"executionID,omitempty"`
+	ExitCode    *int32 `json:"exitCode,omitempty"`
+	// Output is the end of what the script printed, with secrets redacted.
+	Output string `json:"output,omitempty"`
+}
+
+// StepStatus is the progress of one step.
+type StepStatus struct {
+	Operation string `json:"operation"`
+	Phase     Phase  `json:"phase"`
+	// Key is the execution's tag and client token, by which it is found after a crash.
+	Key        string `json:"key,omitempty"`
+	StepResult `json:",inline"`
+	StartedAt  *metav1.Time `json:"startedAt,omitempty"`
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+}
+
+// NodeJobList is a list of NodeJobs.
+//
+// +kubebuilder:object:root=true
+type NodeJobList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeJob `json:"items"`
+}
