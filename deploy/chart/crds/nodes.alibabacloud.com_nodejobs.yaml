@@ -1,0 +1,251 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodejobs.nodes.alibabacloud.com
+spec:
+  group: nodes.alibabacloud.com
+  names:
+    kind: NodeJob
+    listKind: NodeJobList
+    plural: nodejobs
+    singular: nodejob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.nodeName
+      name: Node
+      type: string
+    - jsonPath: .spec.operation
+      name: Operation
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.outcome
+      name: Outcome
+      type: string
+    - jsonPath: .spec.approvedBy[*].name
+      name: Approved-By
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.executionID
+      name: Execution
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NodeJob is the record of one run of one operation on one node. Only the bot
+          starts jobs: one that is created by hand is cancelled and runs nothing.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: NodeJobSpec says what runs, where, and on whose word.
+            properties:
+              approvedBy:
+                description: ApprovedBy is empty for a job that needed no approval.
+                items:
+                  description: Approver is a person who said yes.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    id:
+                      description: ID is the Slack user id, which is what was authorised.
+                      type: string
+                    name:
+                      description: Name is the Slack user name at the time.
+                      type: string
+                  required:
+                  - at
+                  - id
+                  type: object
+                maxItems: 16
+                type: array
+              bootID:
+                description: BootID is the node's boot id when the job was decided.
+                type: string
+              incident:
+                description: Incident is the id of the incident that the job belongs
+                  to.
+                type: string
+              nodeName:
+                type: string
+              nodeUID:
+                description: |-
+                  UID is a type that holds unique ID values, including UUIDs.  Because we
+                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                  intent and helps make sure that UIDs and names do not get conflated.
+                type: string
+              operation:
+                type: string
+              problem:
+                description: Problem is the fault that the job is meant to cure, usually
+                  a cause such as clock-unsynced.
+                type: string
+              providerID:
+                description: ProviderID names the ECS instance and its region.
+                type: string
+              requestedBy:
+                description: RequestedBy is the rule that asked for the job, or "diagnosis"
+                  if no rule matched.
+                type: string
+              risk:
+                description: Risk says whether an operation can hurt a workload.
+                enum:
+                - low
+                - disruptive
+                type: string
+              steps:
+                description: Steps is the resolved plan. Editing a rule or an operation
+                  later does not change it.
+                items:
+                  description: Step is one script of a job.
+                  properties:
+                    ignoreDeadline:
+                      description: |-
+                        IgnoreDeadline lets the script run although the node's clock says that it
+                        came late. A clock repair needs this.
+                      type: boolean
+                    operation:
+                      type: string
+                    script:
+                      description: Script is run by sh, as root. It never holds text
+                        that came from a node.
+                      maxLength: 16384
+                      type: string
+                    timeoutSeconds:
+                      format: int32
+                      type: integer
+                  required:
+                  - operation
+                  type: object
+                maxItems: 16
+                type: array
+            required:
+            - nodeName
+            - operation
+            type: object
+            x-kubernetes-validations:
+            - message: a NodeJob is a record, so its spec cannot change
+              rule: self == oldSelf
+          status:
+            description: NodeJobStatus is the job's progress and result.
+            properties:
+              executionID:
+                description: ExecutionID is the id of the OOS execution.
+                type: string
+              exitCode:
+                format: int32
+                type: integer
+              finishedAt:
+                format: date-time
+                type: string
+              message:
+                description: Message says in plain words what the job waits for or
+                  how it ended.
+                type: string
+              outcome:
+                description: |-
+                  Outcome is what became of the fault. A finished command proves nothing, so
+                  it is set only once the fault has stayed away or the node is gone.
+                enum:
+                - Cured
+                - NotCured
+                type: string
+              output:
+                description: Output is the end of what the script printed, with secrets
+                  redacted.
+                type: string
+              phase:
+                description: Phase is how far a job or a step has got.
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                - Cancelled
+                - Unknown
+                type: string
+              startedAt:
+                format: date-time
+                type: string
+              steps:
+                description: Steps has an entry for each step that has begun, in the
+                  order of the spec.
+                items:
+                  description: StepStatus is the progress of one step.
+                  properties:
+                    executionID:
+                      description: ExecutionID is the id of the OOS execution.
+                      type: string
+                    exitCode:
+                      format: int32
+                      type: integer
+                    finishedAt:
+                      format: date-time
+                      type: string
+                    key:
+                      description: Key is the execution's tag and client token, by
+                        which it is found after a crash.
+                      type: string
+                    operation:
+                      type: string
+                    output:
+                      description: Output is the end of what the script printed, with
+                        secrets redacted.
+                      type: string
+                    phase:
+                      description: Phase is how far a job or a step has got.
+                      enum:
+                      - Pending
+                      - Running
+                      - Succeeded
+                      - Failed
+                      - Cancelled
+                      - Unknown
+                      type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                  required:
+                  - operation
+                  - phase
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.nodeName
+    served: true
+    storage: true
+    subresources:
+      status: {}
