@@ -1,0 +1,91 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: noderepair
+  labels:
+    {{- include "noderepair.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: noderepair
+  labels:
+    {{- include "noderepair.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: noderepair
+subjects:
+{{ include "noderepair.subjects" . }}
+---
+# A node has no namespace, so Kubernetes files its events under "default".
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: noderepair-events
+  namespace: default
+  labels:
+    {{- include "noderepair.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: noderepair-events
+  namespace: default
+  labels:
+    {{- include "noderepair.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: noderepair-events
+subjects:
+{{ include "noderepair.subjects" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: noderepair
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "noderepair.labels" . | nindent 4 }}
+rules:
+# The specs belong to the user. The bot writes only their status.
+- apiGroups: [nodes.alibabacloud.com]
+  resources: [noderepairers, nodeoperations]
+  verbs: [list, watch]
+- apiGroups: [nodes.alibabacloud.com]
+  resources: [nodejobs]
+  verbs: [list, watch, create]
+- apiGroups: [nodes.alibabacloud.com]
+  resources: [noderepairers/status, nodeoperations/status, nodejobs/status]
+  verbs: [update]
+# RBAC cannot limit create to one name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [noderepair]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: noderepair
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "noderepair.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: noderepair
+subjects:
+{{ include "noderepair.subjects" . }}
