@@ -1,0 +1,136 @@
+// Package fakeslack is a strict, stateful stand-in for Slack: the Web API methods that the bot
+// calls, Socket Mode, and people who type commands and click buttons.
+//
+// It shares no code with slack-go, so that a mistake in the client cannot cancel out. Where
+// Slack's behaviour is undocumented it takes the harsher reading: sizes, for one, count bytes.
+package fakeslack
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Config sets up a Server. Only Manifest is required.
+type Config struct {
+	// Manifest is the app's manifest in YAML. It grants the scopes and names the command.
+	Manifest []byte
+	// Now dates messages, and drives rate limits and the expiry of response URLs.
+	Now func() time.Time
+	// AckTimeout is how long an envelope may go without an ack. The default is Slack's 3 s.
+	AckTimeout time.Duration
+	// PingInterval is the time between pings on a socket. The default is 5 s.
+	PingInterval time.Duration
+	// Burst is how many calls of a method pass before its rate limit applies. The default is 100.
+	Burst int
+	// PageSize caps a page of history or replies, whatever the caller asks for. The default is 999.
+	PageSize int
+	// Seed decides which socket gets an envelope when there are several.
+	Seed uint64
+}
+
+// Server is one workspace with the app installed. Serve it at the root of a loopback listener of
+// its own; the Web API is under /api/. It is safe for concurrent use.
+type Server struct {
+	config Config
+	app    app
+	routes *http.ServeMux
+	closed chan struct{}
+
+	mu         sync.Mutex
+	random     *rand.Rand
+	limiters   map[string]*rate.Limiter // by method
+	messages   []*Message               // oldest first
+	lastStamp  int64                    // in microseconds
+	tickets    map[string]bool
+	sockets    []*socket
+	newSocket  chan struct{} // closed and replaced when a socket opens
+	unacked    map[string]unacked
+	responders map[string]*responder
+	violations []string
+	down       bool
+	loseReply  bool
+	onStored   func(Message)
+}
+
+// New returns a workspace with an empty channel.
+func New(config Config) (*Server, error) {
+	app, err := parseManifest(config.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	config.AckTimeout = cmp.Or(config.AckTimeout, 3*time.Second)
+	config.PingInterval = cmp.Or(config.PingInterval, 5*time.Second)
+	config.Burst = cmp.Or(config.Burst, 100)
+	config.PageSize = cmp.Or(config.PageSize, 999)
+
+	s := &Server{
+		config:     config,
+		app:        app,
+		routes:     http.NewServeMux(),
+		closed:     make(chan struct{}),
+		random:     rand.New(rand.NewPCG(config.Seed, 0)),
+		limiters:   map[string]*rate.Limiter{},
+		tickets:    map[string]bool{},
+		newSocket:  make(chan struct{}),
+		unacked:    map[string]unacked{},
+		responders: map[string]*responder{},
+	}
+	s.routes.HandleFunc("/api/{method}", s.serveAPI)
+	s.routes.HandleFunc("GET /link", s.serveSocket)
+	s.routes.HandleFunc("POST /respond/{id}", s.serveResponseURL)
+	return s, nil
+}
+
+// ServeHTTP serves the Web API, the sockets and the response URLs.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	down := s.down
+	s.mu.Unlock()
+	if down {
+		serveOutagePage(w)
+		return
+	}
+	s.routes.ServeHTTP(w, r)
+}
+
+// Violations lists, oldest first, what real Slack would have refused or punished. That is every
+// refused call, those with a wrong token or channel too, but nothing caused by a fault on demand.
+func (s *Server) Violations() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.violations)
+}
+
+// Close drops the sockets, which closing an http.Server does not, and releases waiting callers.
+func (s *Server) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.isClosed() {
+		close(s.closed)
+		s.dropSockets()
+	}
+}
+
+func (s *Server) isClosed() bool {
+	select {
+	case <-s.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// violate records a violation. The caller holds s.mu.
+func (s *Server) violate(format string, args ...any) {
+	s.violations = append(s.violations, fmt.Sprintf(format, args...))
+}
