@@ -1,0 +1,73 @@
+CONTROLLER_GEN_VERSION := v0.23.0
+GOLANGCI_LINT_VERSION := v2.15.0
+
+# Go tools are installed by version, so they stay out of go.mod and a new
+# version installs itself.
+CONTROLLER_GEN := .tools/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+FETCH_TOOLS := go run ./test/cmd/fetch-tools
+
+API := api/v1beta1
+CRDS := deploy/chart/crds
+SCRIPTS = $(shell find . -path './.*' -prune -o -name '*.sh' -print)
+
+# $(call generate,DEEPCOPY_DIR,CRD_DIR)
+generate = $(CONTROLLER_GEN) object crd paths=./$(API) output:object:dir=$(1) output:crd:dir=$(2)
+
+# Tests run in their package's folder, where a relative path would lead nowhere.
+ifneq ($(filter-out /%,$(firstword $(NODEREPAIR_TOOLS))),)
+override NODEREPAIR_TOOLS := $(CURDIR)/$(NODEREPAIR_TOOLS)
+export NODEREPAIR_TOOLS
+endif
+
+.PHONY: help build demo test lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@echo 'etcd, Kubernetes and Helm are fetched on first use. To use your own, set NODEREPAIR_TOOLS to their folder.'
+
+build: ## Build bin/noderepair and bin/noderepair-sandbox
+	go build -o bin/ ./cmd/noderepair ./test/cmd/noderepair-sandbox
+
+demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=127.0.0.1:8080)
+	exec bin/noderepair-sandbox --dir .demo $(if $(NODES),--nodes $(NODES)) $(if $(LISTEN),--listen $(LISTEN))
+
+# -count=1: Go's test cache cannot see the binaries that end-to-end tests build.
+# -vet=off: lint runs vet, and here it would analyse every dependency once more.
+test: ## Run every test, with the race detector
+	$(FETCH_TOOLS)
+	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go test -race -count=1 -vet=off -timeout 15m ./...
+
+lint: lint-modules lint-scripts lint-chart lint-generated lint-go ## Check the code, the scripts, the chart and the generated files
+
+lint-modules:
+	@go mod tidy -diff || { echo 'go.mod or go.sum is not tidy. Run: go mod tidy' >&2; exit 1; }
+
+lint-scripts:
+	shellcheck=$$($(FETCH_TOOLS) -shellcheck) && "$$shellcheck" -s sh $(SCRIPTS) && "$$shellcheck" .ci/run
+
+lint-chart:
+	tools=$$($(FETCH_TOOLS)) && "$$tools/helm" lint --strict --namespace kube-system deploy/chart
+
+lint-generated: $(CONTROLLER_GEN)
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	$(call generate,"$$fresh","$$fresh/crds") && \
+	{ diff -u $(API)/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" && diff -ru $(CRDS) "$$fresh/crds" || \
+	{ echo 'The generated files are out of date. Run: make generate' >&2; exit 1; }; }
+
+lint-go: $(GOLANGCI_LINT)
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+generate: $(CONTROLLER_GEN) ## Regenerate the deep copies and the CRDs from api/
+	rm -rf $(CRDS)
+	$(call generate,$(API),$(CRDS))
+
+clean: ## Remove the binaries, the demo's state and the Go tools
+	rm -rf bin .demo .tools
+
+$(CONTROLLER_GEN):
+	GOBIN="$(CURDIR)/$(@D)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
