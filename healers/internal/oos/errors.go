@@ -1,0 +1,122 @@
+package oos
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The variables in which users give the credentials, for messages that name a fix.
+const (
+	KeyIDVariable  = "ALIBABA_CLOUD_ACCESS_KEY_ID"
+	SecretVariable = "ALIBABA_CLOUD_ACCESS_KEY_SECRET"
+)
+
+const (
+	fixNetwork = "Check the OOS endpoint and the bot's network path to it."
+	fixService = "Check the health of OOS and of any proxy in front of it."
+)
+
+// Class says what a failed call may have done.
+type Class int
+
+// The classes.
+const (
+	// Unclear means that the call may have taken effect.
+	Unclear Class = iota
+	// Retryable means that the call had no effect, and may work later.
+	Retryable
+	// Refused means that the call had no effect, and will not work until a person changes something.
+	Refused
+)
+
+// Error is a failed call. Every method of Client returns this type rather than
+// error, so that no caller can overlook the class.
+type Error struct {
+	Class Class
+	// Cause is a clause that stays the same while the trouble does: it has no request id or port.
+	Cause string
+	// Fix is a sentence.
+	Fix string
+	// RetryAfter is how long OOS asked us to stay away, if it did.
+	RetryAfter time.Duration
+}
+
+// Error returns the cause and the fix as sentences.
+func (e *Error) Error() string { return e.Cause + ". " + e.Fix }
+
+func unreadable() *Error {
+	return &Error{Class: Unclear, Cause: "OOS gave an answer that cannot be read", Fix: fixNetwork}
+}
+
+// classify returns nil for a 200. It is Unclear unless there is proof that nothing happened.
+func classify(action string, x *exchange, err error) *Error {
+	switch {
+	case !x.connected.Load():
+		return unreachable(err)
+	case x.status == 0:
+		return &Error{Class: Unclear, Cause: "OOS did not answer", Fix: fixNetwork}
+	case x.status == http.StatusOK:
+		return nil
+	}
+
+	var answer struct{ Code, Message string }
+	_ = json.Unmarshal(x.body, &answer) // a gateway's error page leaves the code empty
+	switch {
+	case strings.Contains(answer.Code, "Throttling"):
+		return throttled(x.header)
+	case x.status/100 == 4 && answer.Code != "" && !seenBefore(answer.Code):
+		return refused(action, answer.Code, answer.Message)
+	}
+	return &Error{Class: Unclear, Cause: fmt.Sprintf("OOS answered with HTTP status %d", x.status), Fix: fixService}
+}
+
+// seenBefore reports whether OOS refused a request as a copy, so that the original may have had its effect.
+func seenBefore(code string) bool {
+	return code == "SignatureNonceUsed" || strings.HasPrefix(code, "Idempotent")
+}
+
+func unreachable(err error) *Error {
+	failure := &Error{Class: Retryable, Cause: "OOS cannot be reached", Fix: fixNetwork}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		failure.Cause += ", as its name does not resolve"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		failure.Cause += ", as its TLS certificate is not trusted"
+	}
+	return failure
+}
+
+func throttled(header http.Header) *Error {
+	milliseconds, _ := strconv.ParseUint(header.Get("X-Acs-Retry-After"), 10, 32) // absent means no wish
+	return &Error{
+		Class:      Retryable,
+		Cause:      "OOS is throttling the account's requests",
+		Fix:        "If that lasts, raise the account's OOS rate limit.",
+		RetryAfter: time.Duration(milliseconds) * time.Millisecond,
+	}
+}
+
+// refused repeats OOS's message only for a code that is new to us: that of a bad signature quotes the request.
+func refused(action, code, message string) *Error {
+	var cause, fix string
+	switch {
+	case strings.HasPrefix(code, "InvalidAccessKeyId"):
+		cause, fix = "OOS does not accept the access key", "Set "+KeyIDVariable+" to an active key."
+	case code == "SignatureDoesNotMatch":
+		cause, fix = "OOS does not accept the access key's secret", "Set "+SecretVariable+" to the secret of that key."
+	case strings.HasPrefix(code, "InvalidTimeStamp"):
+		cause, fix = "OOS finds the bot's clock more than 15 minutes off", "Correct the clock of the machine that runs the bot."
+	case strings.Contains(code, "NoPermission"), strings.HasPrefix(code, "Forbidden"):
+		cause, fix = "OOS denies the bot permission", "Allow oos:"+action+" in the RAM policy of the access key's user."
+	default:
+		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, message), "Look the code up in the OOS error reference."
+	}
+	return &Error{Class: Refused, Cause: fmt.Sprintf("%s (%.64s)", cause, code), Fix: fix}
+}

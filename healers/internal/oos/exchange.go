@@ -1,0 +1,54 @@
+package oos
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+	"time"
+)
+
+const maxReplyBytes = 2 << 20
+
+func newHTTPClient() *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// exchange carries one request for Alibaba's client and records what happened
+// on the wire, since that client's results lose the status and the retry delay.
+type exchange struct {
+	client *http.Client
+
+	connected atomic.Bool // until then, not a byte of the request has left
+	status    int         // zero unless a whole answer came
+	header    http.Header
+	body      []byte
+}
+
+// Call implements dara.HttpClient. The transport on offer is new for each
+// call and would send even loopback traffic to a proxy, so it is not used.
+func (x *exchange) Call(request *http.Request, _ *http.Transport) (*http.Response, error) {
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.connected.Store(true) }}
+	response, err := x.client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err // the URL holds the script
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if err != nil {
+		return nil, err
+	}
+	x.status, x.header, x.body = response.StatusCode, response.Header, body
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}

@@ -1,0 +1,157 @@
+package oos
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxCommandBytes is the longest script that OOS takes.
+	MaxCommandBytes = 16384
+
+	runCommandTemplate = "ACS-ECS-BulkyRunCommand"
+	maxTagBytes        = 64
+)
+
+// Status is how far an execution has got. Any value but the three below is unfinished.
+type Status string
+
+// The final statuses.
+const (
+	Success   Status = "Success"
+	Failed    Status = "Failed"
+	Cancelled Status = "Cancelled"
+)
+
+// Execution is one run of an OOS template.
+type Execution struct {
+	ID     string `json:"ExecutionId"`
+	Status Status
+	// StatusMessage is for people. Its wording is not documented.
+	StatusMessage string
+	// Outputs is JSON text.
+	Outputs string
+	Tags    map[string]string
+}
+
+// CommandOutputs returns what a command printed on each instance that it reached.
+// It returns false if the execution does not say, which is not the same as none.
+func (e *Execution) CommandOutputs() ([]string, bool) {
+	var outputs struct {
+		Commands []string `json:"commandOutputs"`
+	}
+	err := json.Unmarshal([]byte(e.Outputs), &outputs)
+	return outputs.Commands, err == nil && outputs.Commands != nil
+}
+
+// Command is a shell script to run as root on one instance.
+type Command struct {
+	Instance    Instance
+	Script      string
+	Timeout     time.Duration
+	ClientToken string
+	Tags        map[string]string
+	Description string
+}
+
+type commandParameters struct {
+	RegionID       string  `json:"regionId"`
+	Targets        targets `json:"targets"`
+	CommandType    string  `json:"commandType"`
+	CommandContent string  `json:"commandContent"`
+	Timeout        int     `json:"timeout"`
+}
+
+type targets struct {
+	Type        string   `json:"Type"`
+	ResourceIDs []string `json:"ResourceIds"`
+	RegionID    string   `json:"RegionId"`
+}
+
+// StartCommand calls StartExecution, once, and returns the execution's id.
+func (c *Client) StartCommand(ctx context.Context, command Command) (string, *Error) {
+	region := command.Instance.Region
+	var reply struct{ Execution Execution }
+	failure := c.call(ctx, region, "StartExecution", map[string]*string{
+		"TemplateName": new(runCommandTemplate),
+		"Mode":         new("Automatic"),
+		"SafetyCheck":  new("Skip"), // the default parks risky steps until someone confirms them in the console
+		"ClientToken":  &command.ClientToken,
+		"Description":  &command.Description,
+		"Tags":         jsonText(command.Tags),
+		"Parameters": jsonText(commandParameters{
+			RegionID:       region,
+			Targets:        targets{Type: "ResourceIds", ResourceIDs: []string{command.Instance.ID}, RegionID: region},
+			CommandType:    "RunShellScript",
+			CommandContent: command.Script,
+			Timeout:        int(command.Timeout.Seconds()),
+		}),
+	}, &reply)
+	if failure == nil && reply.Execution.ID == "" {
+		failure = unreadable()
+	}
+	return reply.Execution.ID, failure
+}
+
+// FindByID returns the execution, or nil if OOS does not list it.
+func (c *Client) FindByID(ctx context.Context, region, id string) (*Execution, *Error) {
+	return c.oldest(ctx, region, map[string]*string{"ExecutionId": &id},
+		func(e Execution) bool { return e.ID == id })
+}
+
+// FindByTag returns the oldest execution with the tag, or nil if OOS lists none.
+func (c *Client) FindByTag(ctx context.Context, region, key, value string) (*Execution, *Error) {
+	return c.oldest(ctx, region, map[string]*string{"Tags": jsonText(map[string]string{key: value})},
+		func(e Execution) bool { return e.Tags[key] == value })
+}
+
+// oldest pages through ListExecutions, which is newest first. It does not trust
+// the filter: to adopt another execution would be to report its result as ours.
+func (c *Client) oldest(ctx context.Context, region string, query map[string]*string, match func(Execution) bool) (*Execution, *Error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+
+	var found *Execution
+	query["MaxResults"] = new("10")
+	for {
+		var page struct {
+			Executions []Execution
+			NextToken  string
+		}
+		if failure := c.call(ctx, region, "ListExecutions", query, &page); failure != nil {
+			return nil, failure
+		}
+		if page.Executions == nil {
+			return nil, unreadable()
+		}
+		for _, execution := range page.Executions {
+			if match(execution) {
+				found = &execution
+			}
+		}
+		if page.NextToken == "" {
+			return found, nil
+		}
+		query["NextToken"] = &page.NextToken
+	}
+}
+
+// jsonText makes one parameter of a value. Alibaba's helper would flatten it into many.
+func jsonText[T commandParameters | map[string]string](value T) *string {
+	text, _ := json.Marshal(value) // these types always marshal
+	return new(string(text))
+}
+
+var unsafeInTag = regexp.MustCompile(`[^a-z0-9-]`)
+
+// TagValue returns the nearest thing to a Kubernetes name that is safe as a tag's value.
+func TagValue(name string) string {
+	value := unsafeInTag.ReplaceAllString(name, "-")
+	if value == "" || strings.HasPrefix(value, "aliyun") || strings.HasPrefix(value, "acs") {
+		value = "x-" + value
+	}
+	return value[:min(len(value), maxTagBytes)]
+}

@@ -1,0 +1,155 @@
+package healers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/healers/internal/oos"
+)
+
+// JobWriter writes a job's status, and must refuse a stale resourceVersion.
+type JobWriter interface {
+	UpdateStatus(context.Context, *v1beta1.NodeJob, metav1.UpdateOptions) (*v1beta1.NodeJob, error)
+}
+
+// Config sets up a Runner. Only Jobs is required.
+type Config struct {
+	Jobs JobWriter
+	// Endpoint is the URL of OOS. Empty means https://oos.REGION.aliyuncs.com.
+	Endpoint string
+	// Without an access key, Check refuses every node.
+	AccessKeyID, AccessKeySecret string
+	// PollInterval is the time between looks at an execution, and the first back-off. The default is 5s.
+	PollInterval time.Duration
+	// LookupTimeout is how long OOS must keep denying all knowledge of a step that
+	// may have been sent, before the job is Unknown. The default is 3m.
+	LookupTimeout time.Duration
+	// StartTimeout is how long a step may wait for OOS to take it. The default is 10m.
+	StartTimeout time.Duration
+	Now          func() time.Time
+}
+
+// Runner carries out NodeJobs. It is safe for concurrent use.
+//
+// No step runs twice, however many Runners there are and wherever they crash. A
+// step is marked as Running by a conditional write before OOS is called, and only
+// the writer calls. Whoever finds that mark just looks for the execution. The mark
+// is taken back only by its writer, on proof that OOS did not take the call.
+type Runner struct {
+	config Config
+	oos    *oos.Client
+	waits  waits
+}
+
+// NewRunner returns a Runner. It contacts nothing.
+func NewRunner(config Config) (*Runner, error) {
+	if config.Jobs == nil {
+		return nil, errors.New("a Runner needs Config.Jobs to record its work")
+	}
+	if min(config.PollInterval, config.LookupTimeout, config.StartTimeout) < 0 {
+		return nil, errors.New("an OOS poll interval or time-out is negative: give a positive duration")
+	}
+	client, err := oos.New(config.Endpoint, config.AccessKeyID, config.AccessKeySecret)
+	if err != nil {
+		return nil, err
+	}
+	config.PollInterval = cmp.Or(config.PollInterval, 5*time.Second)
+	config.LookupTimeout = cmp.Or(config.LookupTimeout, 3*time.Minute)
+	config.StartTimeout = cmp.Or(config.StartTimeout, 10*time.Minute)
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	return &Runner{config: config, oos: client, waits: waits{now: config.Now, base: config.PollInterval, byKey: map[string]*wait{}}}, nil
+}
+
+// Check says why no job can run on a node, in sentences that name the fix. It does no I/O.
+func (r *Runner) Check(providerID string) error {
+	if _, obstacle := r.locate(providerID); obstacle != nil {
+		return obstacle
+	}
+	return nil
+}
+
+// locate returns the instance behind a node, or what keeps the Runner from it.
+func (r *Runner) locate(providerID string) (oos.Instance, *oos.Error) {
+	const fixProviderID = "The cloud controller or the kubelet's --provider-id must set spec.providerID to REGION.INSTANCE, such as cn-hangzhou.i-bp1abc."
+	instance, ok := oos.ParseProviderID(providerID)
+	switch {
+	case !r.oos.HasCredentials():
+		return instance, refusal("The bot has no cloud credentials, so it cannot reach OOS",
+			"Set "+oos.KeyIDVariable+" and "+oos.SecretVariable+", and restart it.")
+	case providerID == "":
+		return instance, refusal("The node has no provider id, so its ECS instance is not known", fixProviderID)
+	case !ok:
+		return instance, refusal(fmt.Sprintf("The node's provider id %.80q does not name an ECS instance", providerID), fixProviderID)
+	}
+	return instance, nil
+}
+
+func refusal(cause, fix string) *oos.Error {
+	return &oos.Error{Class: oos.Refused, Cause: cause, Fix: fix}
+}
+
+// Advance takes a job one step further without waiting, and leaves in *job what it
+// wrote. It returns when to call again, or zero for a job that is finished or has
+// not been accepted. Calling early is harmless. Trouble with OOS shows in the job's
+// status; an error means that the status could not be written.
+func (r *Runner) Advance(ctx context.Context, job *v1beta1.NodeJob) (again time.Duration, err error) {
+	if job.Status.Phase == "" || job.Status.Phase.Finished() {
+		return 0, nil
+	}
+	s := currentStep(job)
+	if backOff := r.waits.remaining(s.key); backOff > 0 {
+		return backOff, nil
+	}
+	if s.marked() {
+		return r.record(ctx, s, r.follow(ctx, s))
+	}
+
+	instance, instead := r.preflight(ctx, s)
+	if instead != nil {
+		return r.record(ctx, s, *instead)
+	}
+	if _, err := r.record(ctx, s, r.unconfirmed(s)); err != nil {
+		return 0, err
+	}
+	return r.record(ctx, s, r.start(ctx, s, instance))
+}
+
+// Cancel ends a job of which nothing has reached OOS, with why as its message, and
+// refuses any other. Its write is conditional, so it cannot win against a start.
+func (r *Runner) Cancel(ctx context.Context, job *v1beta1.NodeJob, why string) error {
+	s := currentStep(job)
+	if phase := job.Status.Phase; (phase != "" && phase != v1beta1.PhasePending) || len(job.Status.Steps) > 0 {
+		return fmt.Errorf("job %s is %s, so it is too late to cancel it", job.Name, phase)
+	}
+	_, err := r.record(ctx, s, progress{phase: v1beta1.PhaseCancelled, message: why})
+	return err
+}
+
+// record writes a step's progress, if it is news, and returns when to look again.
+func (r *Runner) record(ctx context.Context, s step, p progress) (time.Duration, error) {
+	next := s.job.DeepCopy()
+	s.apply(&next.Status, p, metav1.NewTime(r.config.Now()))
+	if !equality.Semantic.DeepEqual(next.Status, s.job.Status) {
+		written, err := r.config.Jobs.UpdateStatus(ctx, next, metav1.UpdateOptions{})
+		if err != nil {
+			return 0, fmt.Errorf("write the status of job %s: %w", s.job.Name, err)
+		}
+		*s.job = *written
+	}
+	if p.phase.Finished() {
+		r.waits.forget(s.key)
+	}
+	if s.job.Status.Phase.Finished() {
+		return 0, nil
+	}
+	return cmp.Or(r.waits.remaining(s.key), r.config.PollInterval), nil
+}
