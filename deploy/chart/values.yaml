@@ -3,5 +3,6 @@ mode: repair
 
 defaultRules:
   # Install default-node-repairer, which holds the mode, the limits and the
-  # built-in rules. Turn this off to keep that resource in your own manifests.
+  # built-in rules. To keep that resource in your own manifests, turn this off:
+  # Helm 4 refuses to upgrade over rules that kubectl has changed.
   enabled: true
