@@ -1,0 +1,179 @@
+// Package controlplane runs a real, throw-away Kubernetes control plane on loopback.
+// Any number of them can run at once.
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/noderepair/noderepair/test/internal/controlplane/process"
+)
+
+// portAttempts covers another program taking the free port before the API server binds it.
+const portAttempts = 3
+
+// Options say what to start and where.
+type Options struct {
+	// Dir is an absolute path for data, keys and logs. It must hold no earlier control plane.
+	Dir string
+	// Tools is the absolute path of the folder that holds the programs.
+	Tools string
+	// APIOnly leaves out the controller manager and the scheduler.
+	APIOnly bool
+}
+
+// ControlPlane is a running etcd and API server, usually with a controller manager and a scheduler.
+type ControlPlane struct {
+	// Config and Client have every permission and no rate limit.
+	Config *rest.Config
+	Client kubernetes.Interface
+
+	options   Options
+	processes []*process.Process
+	failed    chan error
+}
+
+// Start returns once the API server is ready. The controllers may still be
+// starting. The context bounds only the start; Close stops the programs.
+func Start(ctx context.Context, options Options) (*ControlPlane, error) {
+	c := &ControlPlane{options: options, failed: make(chan error, 1)}
+	if err := c.start(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	for _, p := range c.processes {
+		go c.reportExit(p)
+	}
+	return c, nil
+}
+
+// Failed delivers the reason when one of the programs ends, be it through Close.
+func (c *ControlPlane) Failed() <-chan error { return c.failed }
+
+// Close kills the programs, as their data is not worth a slow shutdown. The logs stay.
+func (c *ControlPlane) Close() {
+	for _, p := range slices.Backward(c.processes) {
+		p.Kill()
+	}
+}
+
+func (c *ControlPlane) start(ctx context.Context) error {
+	if err := os.MkdirAll(c.options.Dir, 0o700); err != nil {
+		return err
+	}
+	if err := c.startEtcd(ctx); err != nil {
+		return err
+	}
+	admin, err := c.writeCredentials()
+	if err != nil {
+		return fmt.Errorf("write the control plane's keys: %w", err)
+	}
+	for range portAttempts {
+		if err = c.startAPIServer(ctx, admin); err == nil || !strings.Contains(err.Error(), "address already in use") {
+			break
+		}
+	}
+	if err != nil || c.options.APIOnly {
+		return err
+	}
+	return c.startControllers(ctx)
+}
+
+func (c *ControlPlane) startEtcd(ctx context.Context) error {
+	etcd, err := c.launch(ctx, "etcd", etcdFlags()...)
+	if err != nil {
+		return err
+	}
+	return etcd.Await(ctx, func(context.Context) bool {
+		_, err := os.Stat(c.path(etcdSocket))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
+
+func (c *ControlPlane) startAPIServer(ctx context.Context, admin *rest.Config) error {
+	address, err := freeAddress()
+	if err != nil {
+		return err
+	}
+	c.Config = rest.CopyConfig(admin)
+	c.Config.Host = "https://" + address.String()
+	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+		return err
+	}
+	server, err := c.launch(ctx, "kube-apiserver", apiServerFlags(address.Port)...)
+	if err != nil {
+		return err
+	}
+	if err := server.Await(ctx, c.serving); err != nil {
+		server.Kill()
+		c.processes = c.processes[:len(c.processes)-1]
+		return err
+	}
+	return nil
+}
+
+// serving also looks for the built-in namespaces, which /readyz does not wait for.
+func (c *ControlPlane) serving(ctx context.Context) bool {
+	if c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() != nil {
+		return false
+	}
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, "kube-node-lease"} {
+		if _, err := c.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *ControlPlane) startControllers(ctx context.Context) error {
+	if err := WriteKubeconfig(c.path(kubeconfigFile), c.Config); err != nil {
+		return err
+	}
+	if _, err := c.launch(ctx, "kube-controller-manager", controllerManagerFlags()...); err != nil {
+		return err
+	}
+	_, err := c.launch(ctx, "kube-scheduler", clientFlags()...)
+	return err
+}
+
+// launch runs a program inside the control plane's folder, to which its flags are relative.
+func (c *ControlPlane) launch(ctx context.Context, program string, flags ...string) (*process.Process, error) {
+	cmd := process.Command(context.WithoutCancel(ctx), c.options.Dir, filepath.Join(c.options.Tools, program), flags...)
+	cmd.Dir = c.options.Dir
+	p, err := process.Start(cmd, c.path(program+".log"))
+	if err != nil {
+		return nil, err
+	}
+	c.processes = append(c.processes, p)
+	return p, nil
+}
+
+func (c *ControlPlane) reportExit(p *process.Process) {
+	<-p.Exited()
+	select {
+	case c.failed <- p.Err():
+	default:
+	}
+}
+
+func (c *ControlPlane) path(name string) string { return filepath.Join(c.options.Dir, name) }
+
+func freeAddress() (*net.TCPAddr, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
+	if err != nil {
+		return nil, fmt.Errorf("find a free port: %w", err)
+	}
+	defer listener.Close()
+	return net.ResolveTCPAddr("tcp", listener.Addr().String())
+}
