@@ -1,0 +1,86 @@
+package shell
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// sh runs a command string, a file or its standard input in a child interpreter.
+func sh(ctx context.Context, p *Process) error {
+	flags := p.Flags()
+	flags.SetInterspersed(false)
+	inline := flags.BoolP("command", "c", false, "")
+	options := map[string]*bool{
+		"-e": flags.BoolP("errexit", "e", false, ""),
+		"-u": flags.BoolP("nounset", "u", false, ""),
+	}
+	operands, err := p.Parse(flags, 0, Many)
+	if err != nil {
+		return err
+	}
+	name, script := "sh", ""
+	switch {
+	case *inline && len(operands) == 0:
+		return Fail(statusMisuse, "-c needs a command")
+	case *inline:
+		script, operands = operands[0], operands[1:]
+	default:
+		if script, err = p.input(operands[:min(1, len(operands))]); err != nil {
+			return Fail(statusNotFound, "%v", err)
+		}
+	}
+	if len(operands) > 0 {
+		name, operands = operands[0], operands[1:]
+	}
+	var params []string
+	for option, set := range options {
+		if *set {
+			params = append(params, option)
+		}
+	}
+	return p.interpret(ctx, name, script, slices.Concat(params, []string{"--"}, operands))
+}
+
+// xargs splits its input at white space and gives quotes no meaning.
+func xargs(ctx context.Context, p *Process) error {
+	const statusSomeFailed = 123
+	flags := p.Flags()
+	flags.SetInterspersed(false)
+	perRun := flags.IntP("max-args", "n", 2000, "")
+	notIfEmpty := flags.BoolP("no-run-if-empty", "r", false, "")
+	command, err := p.Parse(flags, 0, Many)
+	if err != nil {
+		return err
+	}
+	if *perRun < 1 {
+		return Fail(1, "-n must be at least 1")
+	}
+	if len(command) == 0 {
+		command = []string{"echo"}
+	}
+	text, err := p.input(nil)
+	if err != nil {
+		return err
+	}
+	batches := slices.Collect(slices.Chunk(strings.Fields(text), *perRun))
+	if len(batches) == 0 && !*notIfEmpty {
+		batches = [][]string{nil}
+	}
+	for _, batch := range batches {
+		switch status := p.child(slices.Concat(command, batch)).run(ctx); status {
+		case 0:
+		case statusNotFound, statusKilled:
+			return Exit(status)
+		default:
+			err = Exit(statusSomeFailed)
+		}
+	}
+	return err
+}
+
+// echo is for xargs and timeout, which cannot run the builtin.
+func echo(_ context.Context, p *Process) error {
+	p.Printf("%s\n", strings.Join(p.Args[1:], " "))
+	return nil
+}
