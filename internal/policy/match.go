@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/diagnosis"
+)
+
+// Fault is a finding together with what the rules say to do about it.
+type Fault struct {
+	diagnosis.Finding
+	// Key identifies the fault on its node: the cause, or the signal if only a rule knows it.
+	Key string
+	// Rule is empty if no rule matched. The ladder is then what diagnosis suggests.
+	Rule    string
+	Wait    time.Duration
+	Paused  bool
+	Observe bool
+	Ladder  []Step
+	// Mistake names a skipped rule that was meant for this fault.
+	Mistake string
+}
+
+// Step is one rung of a ladder.
+type Step struct {
+	Operation
+	// Approvals is how many people must say yes. With 0 the step runs by itself.
+	Approvals int
+}
+
+// Faults diagnoses the node and gives each fault to the first rule that matches it.
+func (rs *Rules) Faults(node *corev1.Node, events []corev1.Event, now time.Time) []Fault {
+	o := observation{node, events, diagnosis.Diagnose(node, events, now), now}
+	faults := o.diagnosed(func(diagnosis.Finding) bool { return true })
+
+	for _, r := range rs.rules {
+		if !r.selector.Matches(labels.Set(node.Labels)) {
+			continue
+		}
+		for _, detected := range r.detector(o) {
+			i := slices.IndexFunc(faults, func(f Fault) bool { return f.Key == detected.Key })
+			if i < 0 {
+				i, faults = len(faults), append(faults, detected)
+			}
+			rs.apply(r, &faults[i], node)
+		}
+	}
+	for i := range faults {
+		f := &faults[i]
+		f.Observe = f.Observe || rs.observe
+		if f.Rule == "" {
+			f.Ladder = rs.ladder(suggestions(f.Healers), node)
+		}
+	}
+	return faults
+}
+
+func (rs *Rules) apply(r rule, f *Fault, node *corev1.Node) {
+	switch {
+	case f.Rule != "":
+	case r.mistake != "":
+		f.Mistake = cmp.Or(f.Mistake, r.mistake)
+	default:
+		f.Rule, f.Wait, f.Paused, f.Observe = r.name, r.wait, r.paused, r.observe
+		f.Ladder = rs.ladder(r.ladder, node)
+	}
+}
+
+// suggestions makes every healer ask, because no rule has allowed it.
+func suggestions(operations []string) []v1beta1.Healer {
+	healers := make([]v1beta1.Healer, len(operations))
+	for i, name := range operations {
+		healers[i] = v1beta1.Healer{NodeOperation: name, Approval: v1beta1.ApprovalRequired}
+	}
+	return healers
+}
+
+func (rs *Rules) ladder(healers []v1beta1.Healer, node *corev1.Node) []Step {
+	var steps []Step
+	for _, h := range healers {
+		op, known := rs.catalog.Operations[h.NodeOperation]
+		if !known {
+			continue
+		}
+		// Pods can lose their devices when kubelet restarts.
+		if op.Name == "restart-kubelet" && hasDevices(node) {
+			op.Risk = v1beta1.RiskDisruptive
+		}
+		steps = append(steps, Step{op, approvalsFor(h, op.Risk)})
+	}
+	return steps
+}
+
+func approvalsFor(h v1beta1.Healer, risk v1beta1.Risk) int {
+	switch {
+	case h.Approval == v1beta1.ApprovalNone:
+		return 0
+	case h.Approvers > 0:
+		return int(h.Approvers)
+	case h.Approval == v1beta1.ApprovalRequired || risk != v1beta1.RiskLow:
+		return 1
+	}
+	return 0
+}
+
+// hasDevices reports whether the node offers an extended resource, such as nvidia.com/gpu.
+func hasDevices(node *corev1.Node) bool {
+	for name, quantity := range node.Status.Capacity {
+		if strings.Contains(string(name), "/") && !quantity.IsZero() {
+			return true
+		}
+	}
+	return false
+}
