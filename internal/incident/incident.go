@@ -1,0 +1,174 @@
+// Package incident holds a node's Incident and decides its next step. It is
+// pure: Next takes state and time, and the engine carries out what it returns.
+//
+// The JSON form of these types is what the state file holds, so a change to it
+// needs a new format version in package store.
+package incident
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/conversion"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// State is where a problem, or a whole incident, stands.
+type State string
+
+// The states. A problem that ends while Watching was a blip, and nobody hears of it.
+const (
+	Watching         State = "watching"
+	Held             State = "held"
+	AwaitingApproval State = "awaiting-approval"
+	Repairing        State = "repairing"
+	Verifying        State = "verifying"
+	NeedsHuman       State = "needs-human"
+	Healed           State = "healed"
+	Recovered        State = "recovered"
+	Gone             State = "gone"
+)
+
+// Ended reports whether the state is final, short of a relapse.
+func (s State) Ended() bool { return s == Healed || s == Recovered || s == Gone }
+
+// urgency orders the states by which should speak for the incident.
+var urgency = []State{AwaitingApproval, NeedsHuman, Repairing, Held, Verifying, Gone, Healed, Recovered, Watching}
+
+// Urgency is lower for a state that needs a person sooner.
+func (s State) Urgency() int { return slices.Index(urgency, s) }
+
+// Incident is everything that is wrong with one node at one time. It has one card.
+type Incident struct {
+	ID       string    `json:"id"`
+	Node     Node      `json:"node"`
+	OpenedAt time.Time `json:"openedAt"`
+	Problems []Problem `json:"problems"`
+	Runs     []Run     `json:"runs,omitempty"`
+	Timeline []Entry   `json:"timeline,omitempty"`
+	// Intent is committed before its NodeJob is created. It is how the bot
+	// tells its own job from one that was made by hand.
+	Intent *Intent `json:"intent,omitempty"`
+	// EventsOver holds, by event reason, when the fault that such events showed was seen to end.
+	EventsOver map[string]time.Time `json:"eventsOver,omitempty"`
+}
+
+// Node identifies the machine.
+type Node struct {
+	Name       string    `json:"name"`
+	UID        types.UID `json:"uid"`
+	ProviderID string    `json:"providerID,omitempty"`
+	BootID     string    `json:"bootID,omitempty"`
+	Pool       string    `json:"pool,omitempty"`
+	Zone       string    `json:"zone,omitempty"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// Problem is one spell of one fault.
+type Problem struct {
+	Key          string   `json:"key"`
+	Title        string   `json:"title"`
+	Summary      string   `json:"summary"`
+	Advice       string   `json:"advice,omitempty"`
+	Evidence     []string `json:"evidence,omitempty"`
+	Conditions   []string `json:"conditions,omitempty"`
+	EventReasons []string `json:"eventReasons,omitempty"`
+	Rule         string   `json:"rule,omitempty"`
+	// Mistake names a skipped rule that was meant for this fault.
+	Mistake string `json:"mistake,omitempty"`
+
+	State State `json:"state"`
+	// Wait says why the problem is in that state.
+	Wait policy.Wait `json:"wait,omitzero"`
+	// Next is the step that is asked for or held.
+	Next     *Plan             `json:"next,omitempty"`
+	Ask      *Ask              `json:"ask,omitempty"`
+	DeniedBy *approvals.Person `json:"deniedBy,omitempty"`
+
+	// FirstSeen is by the bot's own clock, because a condition's timestamp can keep moving.
+	FirstSeen time.Time `json:"firstSeen"`
+	// ClearSince is zero while the fault shows.
+	ClearSince time.Time `json:"clearSince,omitzero"`
+	EndedAt    time.Time `json:"endedAt,omitzero"`
+}
+
+// Plan is a step as people are shown it.
+type Plan struct {
+	Operation   string       `json:"operation"`
+	Description string       `json:"description"`
+	Risk        v1beta1.Risk `json:"risk"`
+}
+
+// Ask is a request for approval and the yeses that it has so far.
+type Ask struct {
+	approvals.Request
+	Operation  string             `json:"operation"`
+	ApprovedBy []approvals.Person `json:"approvedBy,omitempty"`
+	Expired    bool               `json:"expired,omitempty"`
+}
+
+// Intent is a job that has been decided on.
+type Intent struct {
+	Job  string              `json:"job"`
+	Spec v1beta1.NodeJobSpec `json:"spec"`
+}
+
+// Run is the incident's copy of a NodeJob, from which the card is drawn. It
+// also keeps a step from being repeated if someone deletes the job.
+type Run struct {
+	Job        string             `json:"job"`
+	Problem    string             `json:"problem"`
+	Operation  string             `json:"operation"`
+	ApprovedBy []approvals.Person `json:"approvedBy,omitempty"`
+	Phase      v1beta1.Phase      `json:"phase"`
+	Message    string             `json:"message,omitempty"`
+	Outcome    v1beta1.Outcome    `json:"outcome,omitempty"`
+	CreatedAt  time.Time          `json:"createdAt"`
+	FinishedAt time.Time          `json:"finishedAt,omitzero"`
+}
+
+// Lead returns the problem that speaks for the incident. An incident that is stored always has one.
+func (inc *Incident) Lead() Problem {
+	if len(inc.Problems) == 0 {
+		return Problem{State: Watching}
+	}
+	return slices.MinFunc(inc.Problems, func(a, b Problem) int { return a.State.Urgency() - b.State.Urgency() })
+}
+
+// State is that of the most urgent problem.
+func (inc *Incident) State() State { return inc.Lead().State }
+
+// Announced reports whether the incident deserves a card.
+func (inc *Incident) Announced() bool { return inc.State() != Watching }
+
+// Active reports whether any problem is still being followed.
+func (inc *Incident) Active() bool {
+	return slices.ContainsFunc(inc.Problems, func(p Problem) bool { return !p.State.Ended() })
+}
+
+// Request returns the open request with that id.
+func (inc *Incident) Request(id string) (approvals.Request, bool) {
+	for _, p := range inc.Problems {
+		if p.Ask != nil && p.Ask.ID == id {
+			return p.Ask.Request, true
+		}
+	}
+	return approvals.Request{}, false
+}
+
+// Equal compares times as instants, and an empty list with none, as storing them does.
+func (inc *Incident) Equal(other *Incident) bool { return sameness.DeepEqual(inc, other) }
+
+var sameness = conversion.EqualitiesOrDie(time.Time.Equal)
+
+func (inc *Incident) clone() Incident {
+	c := *inc
+	c.Problems, c.Runs, c.Timeline = slices.Clone(c.Problems), slices.Clone(c.Runs), slices.Clone(c.Timeline)
+	c.EventsOver = maps.Clone(c.EventsOver)
+	return c
+}

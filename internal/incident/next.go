@@ -1,0 +1,155 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// Facts is the world as a pass has read it.
+type Facts struct {
+	// Node is nil if no node has the name.
+	Node   *Node
+	Faults []policy.Fault
+	// Jobs is every NodeJob that names the node. A job that is missing counts as deleted.
+	Jobs      []v1beta1.NodeJob
+	Votes     []approvals.Vote
+	Approvals approvals.Policy
+	Limits    policy.Limits
+	Fleet     policy.Fleet
+	// CannotRepair says why no job can reach this node, if none can.
+	CannotRepair string
+	// WatchedSince is the end of the last gap in watching. A gap counts neither as waiting nor as settling.
+	WatchedSince time.Time
+	Timing       Timing
+}
+
+// Timing holds the waits that no rule sets.
+type Timing struct {
+	// ReportAfter is how long a fault that no rule matches must last to get a card.
+	ReportAfter time.Duration
+	// JoinGrace is how long a new node is left alone.
+	JoinGrace time.Duration
+	// CureTimeout is how long a fault may outlast a successful job before the next step.
+	CureTimeout time.Duration
+	// Settle is how long a fault must stay away to be over.
+	Settle     time.Duration
+	AskTimeout time.Duration
+}
+
+// Decision is the new state, and the effects that may follow once it is committed.
+type Decision struct {
+	Incident Incident
+	// Create is set when the incident's Intent is to be created.
+	Create bool
+	Orders []Order
+	// Wake is when a wait ends, or zero.
+	Wake time.Time
+}
+
+// A fault that returns within relapseWindow reopens its card, until the thread grows too long to read.
+const (
+	relapseWindow = time.Hour
+	longThread    = 100
+)
+
+// Next decides what happens to a node, given its latest incident or the zero value.
+func Next(latest Incident, facts Facts, now time.Time) Decision {
+	p := pass{Facts: facts, now: now}
+	p.inc = p.resume(&latest)
+
+	p.followJobs()
+	if p.nodeIsGone() {
+		p.abandon()
+	} else {
+		p.inc.Node = *facts.Node
+		p.observe()
+		p.decide()
+		p.foldSymptoms()
+	}
+	return Decision{Incident: p.inc, Create: p.create, Orders: p.orders(), Wake: p.wake()}
+}
+
+// pass is the working state of one call of Next.
+type pass struct {
+	Facts
+	now    time.Time
+	inc    Incident
+	create bool
+}
+
+// resume picks the incident that this pass continues or begins.
+func (p *pass) resume(latest *Incident) Incident {
+	if latest.Active() || p.Node == nil {
+		return latest.clone()
+	}
+	fresh := Incident{Node: *p.Node, OpenedAt: p.now}
+	if latest.Node.UID == p.Node.UID {
+		fresh.EventsOver = latest.clone().EventsOver
+	}
+	job := p.openJob()
+	switch {
+	case job != nil && job.Spec.Incident != latest.ID:
+		// The state file was lost, and the job knows what was going on.
+		fresh.ID, fresh.OpenedAt = job.Spec.Incident, job.CreationTimestamp.Time
+	case job != nil || len(p.Faults) == 0 || p.relapses(latest):
+		return latest.clone()
+	default:
+		fresh.ID = fmt.Sprintf("%.8s-%s", p.Node.UID, strconv.FormatInt(p.now.UnixMilli(), 36))
+	}
+	return fresh
+}
+
+func (p *pass) relapses(latest *Incident) bool {
+	if latest.Node.UID != p.Node.UID || len(latest.Timeline) >= longThread {
+		return false
+	}
+	return slices.ContainsFunc(latest.Problems, func(old Problem) bool {
+		return p.fault(old.Key) != nil && p.now.Sub(old.EndedAt) < relapseWindow
+	})
+}
+
+func (p *pass) nodeIsGone() bool {
+	return p.Node == nil || p.Node.UID != p.inc.Node.UID
+}
+
+func (p *pass) decide() {
+	for i := range p.inc.Problems {
+		pr := &p.inc.Problems[i]
+		if pr.State.Ended() || pr.State == Watching {
+			continue
+		}
+		pr.Next = nil
+		p.hearDenial(pr)
+		if fault := p.fault(pr.Key); fault != nil {
+			p.treat(pr, fault)
+		} else {
+			p.verify(pr)
+		}
+	}
+}
+
+func (p *pass) wake() time.Time {
+	var first time.Time
+	for _, pr := range p.inc.Problems {
+		deadlines := []time.Time{pr.Wait.Until}
+		if pr.Ask != nil {
+			deadlines = append(deadlines, pr.Ask.Expires)
+		}
+		for _, t := range deadlines {
+			if t.After(p.now) && (first.IsZero() || t.Before(first)) {
+				first = t
+			}
+		}
+	}
+	return first
+}
+
+func latestOf(times ...time.Time) time.Time {
+	return slices.MaxFunc(times, time.Time.Compare)
+}

@@ -1,0 +1,118 @@
+package incident
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// Recent drops the events of faults that were seen to end. Events outlive a
+// repair, and would otherwise be blamed for the node's next fault.
+func (inc *Incident) Recent(events []corev1.Event) []corev1.Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e corev1.Event) bool {
+		over, ended := inc.EventsOver[e.Reason]
+		return ended && !diagnosis.LastSeen(&e).After(over)
+	})
+}
+
+// fault returns the fault with that key if it shows now. One that only events
+// show is over once it has been repaired, unless they come again.
+func (p *pass) fault(key string) *policy.Fault {
+	i := slices.IndexFunc(p.Faults, func(f policy.Fault) bool { return f.Key == key })
+	if i < 0 {
+		return nil
+	}
+	f := &p.Faults[i]
+	if len(f.Conditions) == 0 && p.repairedSince(key, f.LastEvent) {
+		return nil
+	}
+	return f
+}
+
+func (p *pass) repairedSince(key string, t time.Time) bool {
+	return slices.ContainsFunc(p.Jobs, func(job v1beta1.NodeJob) bool {
+		return job.Spec.Problem == key && job.Status.Phase == v1beta1.PhaseSucceeded &&
+			job.Status.FinishedAt != nil && !t.After(job.Status.FinishedAt.Time)
+	})
+}
+
+// observe brings the problems in line with the faults that show.
+func (p *pass) observe() {
+	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(pr Problem) bool {
+		return pr.State == Watching && p.fault(pr.Key) == nil
+	})
+	for _, f := range p.Faults {
+		if p.fault(f.Key) == nil {
+			continue
+		}
+		pr := p.problem(f.Key)
+		if pr == nil {
+			pr = p.addProblem(Problem{Key: f.Key, State: Watching, FirstSeen: p.now})
+		}
+		pr.describe(&f)
+		pr.ClearSince = time.Time{}
+		if pr.State == Watching {
+			p.watch(pr, &f)
+		}
+	}
+}
+
+// problem returns the problem with that key that has not ended.
+func (p *pass) problem(key string) *Problem {
+	for i := range p.inc.Problems {
+		if pr := &p.inc.Problems[i]; pr.Key == key && !pr.State.Ended() {
+			return pr
+		}
+	}
+	return nil
+}
+
+func (p *pass) addProblem(pr Problem) *Problem {
+	p.inc.Problems = append(p.inc.Problems, pr)
+	return &p.inc.Problems[len(p.inc.Problems)-1]
+}
+
+func (pr *Problem) describe(f *policy.Fault) {
+	pr.Title, pr.Summary, pr.Advice = f.Title, f.Summary, f.Advice
+	pr.Conditions, pr.EventReasons = f.Conditions, f.EventReasons
+	pr.Rule, pr.Mistake = f.Rule, f.Mistake
+	// Kubelet rewrites "last seen active 3m1s ago" every few seconds, which is no news.
+	if !slices.EqualFunc(pr.Evidence, f.Evidence, func(a, b string) bool { return withoutDigits(a) == withoutDigits(b) }) {
+		pr.Evidence = f.Evidence
+	}
+}
+
+func withoutDigits(s string) string {
+	return strings.Join(strings.FieldsFunc(s, unicode.IsDigit), "")
+}
+
+// watch announces a problem once it has lasted for its rule's wait.
+func (p *pass) watch(pr *Problem, f *policy.Fault) {
+	wait := f.Wait
+	if f.Rule == "" {
+		wait = p.Timing.ReportAfter
+	}
+	due := latestOf(pr.FirstSeen.Add(wait), p.WatchedSince.Add(wait), p.Node.CreatedAt.Add(p.Timing.JoinGrace))
+	if p.now.Before(due) {
+		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it lasts.", Until: due}
+		return
+	}
+
+	key, firstSeen, title := pr.Key, pr.FirstSeen, pr.Title
+	relapsed := slices.ContainsFunc(p.inc.Problems, func(old Problem) bool { return old.Key == key && old.State.Ended() })
+	switch {
+	case relapsed:
+		p.note(Entry{Key: entryKey("found", key, firstSeen), Kind: EntryFound, Text: "It is back: " + title + "."})
+	case p.inc.Announced():
+		p.note(Entry{Key: entryKey("found", key, firstSeen), Kind: EntryFound, Text: "Also found: " + title + "."})
+	}
+	pr.State = Held // until decide has looked at it
+	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(old Problem) bool { return old.Key == key && old.State.Ended() })
+}

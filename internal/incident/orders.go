@@ -1,0 +1,93 @@
+package incident
+
+import (
+	"cmp"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+)
+
+// Verb is something to do to a NodeJob.
+type Verb string
+
+// The verbs.
+const (
+	// Accept makes a job that the bot created Pending. Only then can it run.
+	Accept Verb = "accept"
+	// Advance lets the runner take the job's next step.
+	Advance Verb = "advance"
+	// Cancel ends a job for which nothing has been sent.
+	Cancel Verb = "cancel"
+	// Close writes the job's outcome, which frees the ladder for the next spell of the fault.
+	Close Verb = "close"
+)
+
+// Order is one effect on one job.
+type Order struct {
+	Verb Verb
+	Job  *v1beta1.NodeJob
+	// Why explains a Cancel.
+	Why string
+	// Outcome is written by Close, and by a Cancel of a job that belongs to no incident.
+	Outcome v1beta1.Outcome
+}
+
+const madeByHand = "The bot has no record of creating this NodeJob, so it runs nothing. Repairs start from rules and approvals."
+
+func (p *pass) orders() []Order {
+	var orders []Order
+	for i := range p.Jobs {
+		if order := p.orderFor(&p.Jobs[i]); order.Verb != "" {
+			orders = append(orders, order)
+		}
+	}
+	return orders
+}
+
+func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
+	switch phase := job.Status.Phase; {
+	case p.awaitsAcceptance(job):
+		return Order{Verb: Accept, Job: job}
+	case phase == "":
+		return Order{Verb: Cancel, Job: job, Why: madeByHand, Outcome: v1beta1.OutcomeNotCured}
+	case phase == v1beta1.PhasePending && p.overtaken(job) != "":
+		return Order{Verb: Cancel, Job: job, Why: p.overtaken(job)}
+	case !phase.Finished():
+		return Order{Verb: Advance, Job: job}
+	case job.Status.Outcome == "" && p.outcome(job) != "":
+		return Order{Verb: Close, Job: job, Outcome: p.outcome(job)}
+	}
+	return Order{}
+}
+
+// overtaken says why a job that has not been sent should no longer be. A job
+// can be Pending for minutes while OOS is away, and the world moves on.
+func (p *pass) overtaken(job *v1beta1.NodeJob) string {
+	if !p.isForThisNode(job) {
+		return "The node was removed before the job could start."
+	}
+	if p.Node.BootID != job.Spec.BootID {
+		return "The node rebooted before the job could start."
+	}
+	fault := p.fault(job.Spec.Problem)
+	if fault == nil {
+		return "The fault cleared before the job could start."
+	}
+	if wait := cmp.Or(switchedOff(fault, job.Spec.Operation), p.Limits.Storm(p.Fleet)); wait != nil {
+		return wait.Text
+	}
+	return ""
+}
+
+func (p *pass) outcome(job *v1beta1.NodeJob) v1beta1.Outcome {
+	if run := p.run(job.Name); run != nil {
+		return run.Outcome
+	}
+	if !p.isForThisNode(job) || job.Spec.Incident == "" {
+		return v1beta1.OutcomeNotCured
+	}
+	return ""
+}
+
+func (p *pass) isForThisNode(job *v1beta1.NodeJob) bool {
+	return p.Node != nil && p.Node.UID == job.Spec.NodeUID
+}

@@ -1,0 +1,208 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// IsOpen reports whether a job still needs the engine: it is unfinished, or its fault has not ended.
+func IsOpen(job *v1beta1.NodeJob) bool {
+	return !job.Status.Phase.Finished() || job.Status.Outcome == ""
+}
+
+// Disrupts reports whether a job counts against the limit of disrupted nodes.
+func Disrupts(job *v1beta1.NodeJob) bool {
+	return job.Spec.Risk != v1beta1.RiskLow && holdsSlot(job.Status.Phase, job.Status.Outcome)
+}
+
+func holdsSlot(phase v1beta1.Phase, outcome v1beta1.Outcome) bool {
+	return !phase.Finished() || phase == v1beta1.PhaseUnknown && outcome == ""
+}
+
+// inEpisode reports whether the bot accepted the job for a fault that has not ended.
+func inEpisode(job *v1beta1.NodeJob) bool {
+	return job.Status.Phase != "" && job.Status.Outcome == "" && job.Spec.Incident != ""
+}
+
+func (p *pass) openJob() *v1beta1.NodeJob {
+	for i := range p.Jobs {
+		if job := &p.Jobs[i]; job.Spec.NodeUID == p.Node.UID && inEpisode(job) {
+			return job
+		}
+	}
+	return nil
+}
+
+func (p *pass) job(name string) *v1beta1.NodeJob {
+	if i := slices.IndexFunc(p.Jobs, func(job v1beta1.NodeJob) bool { return job.Name == name }); i >= 0 {
+		return &p.Jobs[i]
+	}
+	return nil
+}
+
+func (p *pass) run(job string) *Run {
+	if i := slices.IndexFunc(p.inc.Runs, func(r Run) bool { return r.Job == job }); i >= 0 {
+		return &p.inc.Runs[i]
+	}
+	return nil
+}
+
+// openRuns returns the jobs of the problem's present spell, oldest first.
+func (p *pass) openRuns(key string) []*Run {
+	var runs []*Run
+	for i := range p.inc.Runs {
+		if run := &p.inc.Runs[i]; run.Problem == key && run.Outcome == "" {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+func (p *pass) lastJob(key string) string {
+	for _, run := range slices.Backward(p.inc.Runs) {
+		if run.Problem == key {
+			return run.Job
+		}
+	}
+	return ""
+}
+
+// followJobs brings the incident's runs in line with the NodeJobs, which are the record of what ran.
+func (p *pass) followJobs() {
+	// An intent whose job was never created is dropped and decided afresh, guards and all.
+	if intent := p.inc.Intent; intent != nil && !p.awaitsAcceptance(p.job(intent.Job)) {
+		p.inc.Intent = nil
+	}
+	for _, job := range slices.SortedFunc(slices.Values(p.Jobs), bySequence) {
+		if job.Spec.NodeUID == p.inc.Node.UID && inEpisode(&job) && p.run(job.Name) == nil {
+			p.adopt(&job)
+		}
+	}
+	for i := range p.inc.Runs {
+		p.follow(&p.inc.Runs[i])
+	}
+}
+
+func (p *pass) awaitsAcceptance(job *v1beta1.NodeJob) bool {
+	intent := p.inc.Intent
+	return job != nil && intent != nil && job.Status.Phase == "" &&
+		job.Name == intent.Job && equality.Semantic.DeepEqual(job.Spec, intent.Spec)
+}
+
+func (p *pass) adopt(job *v1beta1.NodeJob) {
+	run := Run{Job: job.Name, Problem: job.Spec.Problem, Operation: job.Spec.Operation, CreatedAt: job.CreationTimestamp.Time}
+	for _, by := range job.Spec.ApprovedBy {
+		run.ApprovedBy = append(run.ApprovedBy, approvals.Person{ID: by.ID, Name: by.Name})
+	}
+	p.inc.Runs = append(p.inc.Runs, run)
+
+	pr := p.problem(run.Problem)
+	if pr == nil {
+		pr = p.addProblem(Problem{Key: run.Problem, FirstSeen: run.CreatedAt})
+		pr.describe(&policy.Fault{Finding: diagnosis.Describe(diagnosis.Cause(run.Problem)), Rule: job.Spec.RequestedBy})
+	}
+	pr.State, pr.Ask = Repairing, nil // the yes is spent
+
+	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Detail: "NodeJob " + run.Job,
+		Text: fmt.Sprintf("Running %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
+}
+
+func authority(job *v1beta1.NodeJob) string {
+	if len(job.Spec.ApprovedBy) == 0 {
+		return "by rule " + job.Spec.RequestedBy
+	}
+	names := make([]string, len(job.Spec.ApprovedBy))
+	for i, by := range job.Spec.ApprovedBy {
+		names[i] = "@" + by.Name
+	}
+	return "approved by " + strings.Join(names, " and ")
+}
+
+func (p *pass) follow(run *Run) {
+	status := v1beta1.NodeJobStatus{Phase: v1beta1.PhaseUnknown, Message: "Its NodeJob was deleted before it had finished."}
+	job := p.job(run.Job)
+	if job != nil {
+		status = job.Status
+		run.Outcome = cmp.Or(run.Outcome, status.Outcome)
+	}
+	if run.Phase.Finished() {
+		return
+	}
+	run.Phase, run.Message = status.Phase, status.Message
+	if !run.Phase.Finished() {
+		return
+	}
+	run.FinishedAt = p.now
+	if status.FinishedAt != nil {
+		run.FinishedAt = status.FinishedAt.Time
+	}
+	p.note(result(run, status.StepResult))
+}
+
+var endings = map[v1beta1.Phase]string{
+	v1beta1.PhaseSucceeded: "succeeded",
+	v1beta1.PhaseFailed:    "failed",
+	v1beta1.PhaseCancelled: "did not run",
+	v1beta1.PhaseUnknown:   "has an unknown result",
+}
+
+func result(run *Run, r v1beta1.StepResult) Entry {
+	e := Entry{Key: "finished/" + run.Job, Kind: EntryFailed, Output: r.Output}
+	e.Text = strings.TrimSpace(fmt.Sprintf("%s %s. %s", run.Operation, endings[run.Phase], run.Message))
+	if run.Phase == v1beta1.PhaseSucceeded {
+		e.Kind = EntrySucceeded
+	}
+	var details []string
+	if r.ExitCode != nil {
+		details = append(details, fmt.Sprintf("Exit code %d", *r.ExitCode))
+	}
+	if r.ExecutionID != "" {
+		details = append(details, "OOS execution "+r.ExecutionID)
+	}
+	e.Detail = strings.Join(details, " · ")
+	return e
+}
+
+// intend resolves a step into the job that would run it.
+func (p *pass) intend(pr *Problem, step policy.Step) *Intent {
+	return &Intent{Job: p.nextJobName(), Spec: v1beta1.NodeJobSpec{
+		NodeName: p.Node.Name, NodeUID: p.Node.UID, ProviderID: p.Node.ProviderID, BootID: p.Node.BootID,
+		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: cmp.Or(pr.Rule, "diagnosis"),
+		Operation: step.Name, Risk: step.Risk, Steps: step.Steps,
+	}}
+}
+
+// nextJobName is the same for any two bots that see the same jobs, so creating it is a compare-and-swap.
+func (p *pass) nextJobName() string {
+	last := 0
+	for i := range p.Jobs {
+		last = max(last, sequence(p.Jobs[i].Name, string(p.Node.UID)))
+	}
+	for _, run := range p.inc.Runs {
+		last = max(last, sequence(run.Job, string(p.Node.UID)))
+	}
+	return fmt.Sprintf("%s-%d", p.Node.UID, last+1)
+}
+
+// sequence is 0 for a name that the bot would not give.
+func sequence(job, nodeUID string) int {
+	n, err := strconv.ParseUint(strings.TrimPrefix(job, nodeUID+"-"), 10, 31)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+func bySequence(a, b v1beta1.NodeJob) int {
+	return sequence(a.Name, string(a.Spec.NodeUID)) - sequence(b.Name, string(b.Spec.NodeUID))
+}

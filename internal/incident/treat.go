@@ -1,0 +1,192 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// treat decides what to do about a fault that shows.
+func (p *pass) treat(pr *Problem, f *policy.Fault) {
+	step, ok := p.chooseStep(pr, f)
+	if !ok {
+		return
+	}
+	pr.Next = &Plan{Operation: step.Name, Description: step.Description, Risk: step.Risk}
+
+	if wait := switchedOff(f, step.Name); wait != nil {
+		p.halt(pr, Held, *wait)
+		return
+	}
+	if p.CannotRepair != "" {
+		p.halt(pr, NeedsHuman, policy.Wait{Reason: "cannot-repair", Text: p.CannotRepair})
+		return
+	}
+	if wait := p.nodeIsBusy(); wait != nil {
+		p.halt(pr, Held, *wait)
+		return
+	}
+	// Nobody is woken for a step that a storm would hold anyway. An ask that is already out stays.
+	storm := p.Limits.Storm(p.Fleet)
+	if storm != nil && pr.Ask == nil {
+		p.halt(pr, Held, *storm)
+		return
+	}
+
+	intent := p.intend(pr, step)
+	if step.Approvals == 0 {
+		p.withdraw(pr, "The rule no longer needs an approval.")
+	} else if !p.approved(pr, step, intent) {
+		return
+	}
+	if wait := cmp.Or(storm, p.Limits.Slot(p.Fleet, step.Risk)); wait != nil {
+		pr.State, pr.Wait = Held, *wait
+		return
+	}
+	p.inc.Intent, p.create = intent, true
+	pr.State, pr.Wait = Repairing, starting(step.Name)
+}
+
+// chooseStep returns the next rung of the ladder. If it is not time for one,
+// or none is left, it sets the problem's state instead.
+func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
+	runs := p.openRuns(pr.Key)
+	if p.isRepairing(pr) || p.awaitsResult(pr, runs) {
+		return policy.Step{}, false
+	}
+	if pr.DeniedBy != nil {
+		p.halt(pr, NeedsHuman, policy.Wait{Reason: "denied", Text: "The bot will do nothing more about this fault."})
+		return policy.Step{}, false
+	}
+	if len(f.Ladder) == 0 {
+		p.halt(pr, NeedsHuman, noHealer(f))
+		return policy.Step{}, false
+	}
+	step, left := untried(f.Ladder, runs)
+	if !left {
+		p.giveUp(pr, policy.Wait{Reason: "out-of-healers", Text: "The fault is still there, and no healer is left to try."})
+		return policy.Step{}, false
+	}
+	if wait := p.Limits.Attempts(p.attempts(pr.Key)); wait != nil {
+		p.giveUp(pr, *wait)
+		return policy.Step{}, false
+	}
+	// What kept the last job from running may still hold, so a person says when to try again.
+	if len(runs) > 0 && runs[len(runs)-1].Phase == v1beta1.PhaseCancelled {
+		step.Approvals = max(step.Approvals, 1)
+	}
+	return step, true
+}
+
+// isRepairing reports whether a job for the problem is on its way or under way.
+func (p *pass) isRepairing(pr *Problem) bool {
+	if intent := p.inc.Intent; intent != nil && intent.Spec.Problem == pr.Key {
+		pr.State, pr.Wait = Repairing, starting(intent.Spec.Operation)
+		return true
+	}
+	for _, run := range p.openRuns(pr.Key) {
+		if !run.Phase.Finished() {
+			p.halt(pr, Repairing, policy.Wait{Reason: "running", Text: "Running " + run.Operation + "."})
+			return true
+		}
+	}
+	return false
+}
+
+// awaitsResult reports whether it is too early, or impossible, to judge the last job.
+func (p *pass) awaitsResult(pr *Problem, runs []*Run) bool {
+	if len(runs) == 0 {
+		return false
+	}
+	last := runs[len(runs)-1]
+	if last.Phase == v1beta1.PhaseUnknown {
+		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: fmt.Sprintf(
+			"It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)})
+		return true
+	}
+	deadline := last.FinishedAt.Add(p.Timing.CureTimeout)
+	if last.Phase == v1beta1.PhaseSucceeded && p.now.Before(deadline) {
+		p.halt(pr, Verifying, policy.Wait{Reason: "curing", Text: "Waiting for the fault to clear.", Until: deadline})
+		return true
+	}
+	return false
+}
+
+// untried goes by operation and not by position, so that editing a rule in
+// mid-repair neither repeats a step nor skips one.
+func untried(ladder []policy.Step, runs []*Run) (policy.Step, bool) {
+	tried := map[string]int{}
+	for _, run := range runs {
+		if run.Phase != v1beta1.PhaseCancelled {
+			tried[run.Operation]++
+		}
+	}
+	for _, step := range ladder {
+		if tried[step.Name] == 0 {
+			return step, true
+		}
+		tried[step.Name]--
+	}
+	return policy.Step{}, false
+}
+
+func (p *pass) attempts(key string) int {
+	made := 0
+	for _, run := range p.inc.Runs {
+		if run.Problem == key && run.Phase != v1beta1.PhaseCancelled {
+			made++
+		}
+	}
+	return made
+}
+
+// nodeIsBusy keeps to one job at a time. A job of unknown result may still be running.
+func (p *pass) nodeIsBusy() *policy.Wait {
+	busy := slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return holdsSlot(r.Phase, r.Outcome) })
+	if !busy && p.inc.Intent == nil {
+		return nil
+	}
+	return &policy.Wait{Reason: "node-busy", Text: "Another job is open on this node, and only one runs at a time."}
+}
+
+func switchedOff(f *policy.Fault, operation string) *policy.Wait {
+	switch {
+	case f.Paused:
+		return &policy.Wait{Reason: "paused", Text: fmt.Sprintf(
+			"Rule %s is paused. Set its detector's paused to false to let %s run.", f.Rule, operation)}
+	case f.Observe:
+		return &policy.Wait{Reason: "observing", Text: fmt.Sprintf(
+			"The mode is observe, so nothing is touched. With mode: repair, %s would be next.", operation)}
+	}
+	return nil
+}
+
+func noHealer(f *policy.Fault) policy.Wait {
+	if f.Rule != "" {
+		return policy.Wait{Reason: "no-healer", Text: fmt.Sprintf("Rule %s has no healers, so the bot only tells.", f.Rule)}
+	}
+	return policy.Wait{Reason: "no-healer", Text: "The bot has no healer for this fault."}
+}
+
+func starting(operation string) policy.Wait {
+	return policy.Wait{Reason: "starting", Text: "Starting " + operation + "."}
+}
+
+// halt puts a problem in a state in which no ask can stay open.
+func (p *pass) halt(pr *Problem, state State, wait policy.Wait) {
+	p.withdraw(pr, wait.Text)
+	pr.State, pr.Wait = state, wait
+}
+
+// giveUp hands the problem to a person, and tells them once.
+func (p *pass) giveUp(pr *Problem, wait policy.Wait) {
+	p.halt(pr, NeedsHuman, wait)
+	p.note(Entry{
+		Key:  "stuck/" + pr.Key + "/" + p.lastJob(pr.Key),
+		Kind: EntryStuck,
+		Text: fmt.Sprintf("%s needs a person: %s. %s", p.inc.Node.Name, pr.Title, wait.Text),
+	})
+}

@@ -1,0 +1,126 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+const reasonChanged = "changed"
+
+// verify decides what to do about a problem whose fault no longer shows.
+func (p *pass) verify(pr *Problem) {
+	if p.isRepairing(pr) {
+		return
+	}
+	if other := p.successor(pr); other != nil {
+		pr.ClearSince = time.Time{}
+		p.halt(pr, Verifying, policy.Wait{Reason: reasonChanged, Text: "The same signal now shows another cause: " + other.Title + "."})
+		return
+	}
+	if pr.ClearSince.IsZero() {
+		pr.ClearSince = p.now
+		p.retireEvents(pr)
+	}
+	settled := latestOf(pr.ClearSince, p.WatchedSince).Add(p.Timing.Settle)
+	if p.now.Before(settled) {
+		p.halt(pr, Verifying, policy.Wait{Reason: "settling", Until: settled, Text: fmt.Sprintf(
+			"The fault has cleared, and must stay away for %s.", Span(p.Timing.Settle))})
+		return
+	}
+	p.conclude(pr)
+}
+
+// successor returns a fault that rests on one of the problem's conditions. A
+// node that goes from one kind of NotReady to another has not recovered.
+func (p *pass) successor(pr *Problem) *policy.Fault {
+	for i, f := range p.Faults {
+		if slices.ContainsFunc(f.Conditions, func(c string) bool { return slices.Contains(pr.Conditions, c) }) {
+			return &p.Faults[i]
+		}
+	}
+	return nil
+}
+
+// foldSymptoms drops a problem that turned out to be the symptom of another,
+// unless it has a history of its own.
+func (p *pass) foldSymptoms() {
+	p.inc.Problems = slices.DeleteFunc(slices.Clone(p.inc.Problems), func(pr Problem) bool {
+		if pr.Wait.Reason != reasonChanged || pr.DeniedBy != nil || p.lastJob(pr.Key) != "" {
+			return false
+		}
+		cause := p.problem(p.successor(&pr).Key)
+		return cause != nil && cause.State != Watching
+	})
+}
+
+func (p *pass) retireEvents(pr *Problem) {
+	for _, reason := range pr.EventReasons {
+		if p.inc.EventsOver == nil {
+			p.inc.EventsOver = map[string]time.Time{}
+		}
+		p.inc.EventsOver[reason] = p.now
+	}
+}
+
+// conclude ends a problem that has stayed away.
+func (p *pass) conclude(pr *Problem) {
+	took := Span(pr.ClearSince.Sub(pr.FirstSeen))
+	cure := p.cure(pr)
+	if cure == nil {
+		p.end(pr, Recovered, fmt.Sprintf("No longer seen: %s. It lasted %s.", pr.Title, took))
+		return
+	}
+	cure.Outcome = v1beta1.OutcomeCured
+	p.end(pr, Healed, fmt.Sprintf("Healed by %s after %s. The fault has stayed away for %s.", cure.Operation, took, Span(p.Timing.Settle)))
+}
+
+// cure returns the problem's successful job, if it was the last thing that the bot did to the fault.
+func (p *pass) cure(pr *Problem) *Run {
+	for i := len(p.inc.Runs) - 1; i >= 0; i-- {
+		run := &p.inc.Runs[i]
+		switch {
+		case run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
+		case run.Problem == pr.Key && run.Outcome == "" && run.Phase == v1beta1.PhaseSucceeded:
+			return run
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// related reports whether key names the problem itself, or another reading of one of its conditions.
+func (p *pass) related(pr *Problem, key string) bool {
+	return key == pr.Key || slices.ContainsFunc(p.inc.Problems, func(other Problem) bool {
+		return other.Key == key && slices.ContainsFunc(other.Conditions, func(c string) bool { return slices.Contains(pr.Conditions, c) })
+	})
+}
+
+// abandon ends every problem of a node that was deleted, or replaced under its name.
+func (p *pass) abandon() {
+	p.inc.Intent = nil
+	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(pr Problem) bool { return pr.State == Watching })
+	for i := range p.inc.Problems {
+		if pr := &p.inc.Problems[i]; !pr.State.Ended() {
+			p.end(pr, Gone, "The node was removed from the cluster.")
+		}
+	}
+}
+
+// end is the one way out for a problem.
+func (p *pass) end(pr *Problem, state State, text string) {
+	p.halt(pr, state, policy.Wait{Reason: string(state), Text: text})
+	pr.Next, pr.EndedAt = nil, p.now
+	for _, run := range p.openRuns(pr.Key) {
+		run.Outcome = v1beta1.OutcomeNotCured
+	}
+	kind := EntryOver
+	if state == Gone {
+		kind = EntryWithdrawn
+	}
+	p.note(Entry{Key: entryKey("ended", pr.Key, pr.FirstSeen), Kind: kind, Text: text})
+}
