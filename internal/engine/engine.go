@@ -1,0 +1,105 @@
+// Package engine runs the loop. Every change queues a node, and a pass over
+// that node reads, decides in package incident, commits, and then acts.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/policy"
+	"github.com/noderepair/noderepair/internal/queue"
+	"github.com/noderepair/noderepair/internal/store"
+	"github.com/noderepair/noderepair/watcher"
+)
+
+const (
+	workers     = 8
+	passTimeout = time.Minute
+	// recheck is the longest that an active incident goes without a pass. Events grow old without telling anyone.
+	recheck = 30 * time.Second
+)
+
+// Config is what an Engine works with.
+type Config struct {
+	Watcher   *watcher.Watcher
+	Resources *v1beta1.Client
+	Runner    *healers.Runner
+	Store     *store.Store
+	Approvals approvals.Policy
+	Timing    incident.Timing
+	// AllowCustomOperations lets rules name users' NodeOperations, which run as root.
+	AllowCustomOperations bool
+	// Committed is told the id of each incident that has changed in the store.
+	Committed func(incidentID string)
+	Now       func() time.Time
+	Log       *slog.Logger
+}
+
+// Engine is the loop of one term of leadership.
+type Engine struct {
+	Config
+	nodeQueue, rulesQueue *queue.Queue
+
+	rules        atomic.Pointer[policy.Rules]
+	watchedSince atomic.Pointer[time.Time]
+	sick, held   nodeSet
+	drafts       drafts
+	// dispatch covers the live read, the guards and the creation of a job.
+	dispatch sync.Mutex
+}
+
+// Start fills the caches, and returns an engine that is ready to Run.
+func Start(ctx context.Context, config Config) (*Engine, error) {
+	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New()}
+	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.rulesChanged}); err != nil {
+		return nil, err
+	}
+	e.rules.Store(e.compile(e.Watcher.Rules()))
+	e.markGap()
+
+	// A node that was deleted while the bot was away raises no event.
+	active, err := e.Store.Active()
+	for _, inc := range active {
+		e.nodeQueue.Add(inc.Node.Name)
+	}
+	return e, err
+}
+
+// Run works until ctx ends.
+func (e *Engine) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	wg.Go(func() { e.rulesQueue.Run(ctx, 1, e.refreshRules, e.failed) })
+	e.nodeQueue.Run(ctx, workers, e.pass, e.failed)
+	wg.Wait()
+}
+
+func (e *Engine) failed(key string, err error) {
+	// Losing a conditional write is how two writers take turns.
+	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		e.Log.Warn("a pass failed and will be repeated", "key", key, "error", err)
+	}
+}
+
+func (e *Engine) nodeChanged(name string) {
+	e.recount(name)
+	e.nodeQueue.Add(name)
+}
+
+// wakeHeld looks again at the nodes that a fleet-wide guard holds.
+func (e *Engine) wakeHeld() {
+	for _, name := range e.held.list() {
+		e.nodeQueue.Add(name)
+	}
+}
+
+// markGap notes that the bot could not see the cluster until now.
+func (e *Engine) markGap() { e.watchedSince.Store(new(e.Now())) }

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/policy"
+	"github.com/noderepair/noderepair/watcher"
+)
+
+const customOperationsOff = "Custom operations run as root, so they are off. Start the bot with --allow-custom-operations to use them."
+
+func (e *Engine) rulesChanged() { e.rulesQueue.Add("rules") }
+
+// Rules returns the rules in force.
+func (e *Engine) Rules() *policy.Rules { return e.rules.Load() }
+
+// refreshRules puts the rules in force, looks at every node again, and tells each resource what became of it.
+func (e *Engine) refreshRules(ctx context.Context, _ string) error {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+
+	resources := e.Watcher.Rules()
+	catalog := e.catalog(resources.Operations)
+	rules := policy.Compile(resources.Repairers, catalog)
+	e.rules.Store(rules)
+	for _, name := range e.Watcher.NodeNames() {
+		e.nodeQueue.Add(name)
+	}
+
+	var errs []error
+	for _, repairer := range resources.Repairers {
+		errs = append(errs, e.reportRepairer(ctx, repairer.DeepCopy(), rules.Reports[repairer.Name]))
+	}
+	for _, operation := range resources.Operations {
+		errs = append(errs, e.reportOperation(ctx, operation.DeepCopy(), catalog.Refused[operation.Name]))
+	}
+	return errors.Join(errs...)
+}
+
+func (e *Engine) compile(resources watcher.Rules) *policy.Rules {
+	return policy.Compile(resources.Repairers, e.catalog(resources.Operations))
+}
+
+func (e *Engine) catalog(custom []v1beta1.NodeOperation) policy.Catalog {
+	catalog := policy.Catalog{Operations: map[string]policy.Operation{}, Refused: map[string]string{}}
+	for _, op := range healers.Builtins() {
+		catalog.Operations[op.Name] = policy.Operation(op)
+	}
+	for i := range custom {
+		switch op, err := healers.Custom(&custom[i]); {
+		case err != nil:
+			catalog.Refused[custom[i].Name] = err.Error()
+		case !e.AllowCustomOperations:
+			catalog.Refused[op.Name] = customOperationsOff
+		default:
+			catalog.Operations[op.Name] = policy.Operation(op)
+		}
+	}
+	return catalog
+}
+
+func (e *Engine) reportRepairer(ctx context.Context, repairer *v1beta1.NodeRepairer, report policy.Report) error {
+	mistakes := strings.Join(report.Mistakes, " ")
+	if !meta.SetStatusCondition(&repairer.Status.Conditions, validity(repairer, mistakes, "Every rule is in use.")) {
+		return nil
+	}
+	if mistakes != "" {
+		e.Log.Warn("a NodeRepairer has rules that cannot be used", "name", repairer.Name, "why", mistakes)
+	}
+	repairer.Status.ActiveRules = new(int32(report.Active))
+	_, err := e.Resources.Repairers.UpdateStatus(ctx, repairer, metav1.UpdateOptions{})
+	return err
+}
+
+func (e *Engine) reportOperation(ctx context.Context, operation *v1beta1.NodeOperation, refusal string) error {
+	if !meta.SetStatusCondition(&operation.Status.Conditions, validity(operation, refusal, "Rules can name it.")) {
+		return nil
+	}
+	_, err := e.Resources.Operations.UpdateStatus(ctx, operation, metav1.UpdateOptions{})
+	return err
+}
+
+// maxMessage keeps within what the API allows a condition, in characters.
+const maxMessage = 8000
+
+func validity(resource metav1.Object, mistakes, allWell string) metav1.Condition {
+	condition := metav1.Condition{
+		Type: v1beta1.ConditionValid, ObservedGeneration: resource.GetGeneration(),
+		Status: metav1.ConditionTrue, Reason: "Accepted", Message: allWell,
+	}
+	if mistakes != "" {
+		condition.Status, condition.Reason = metav1.ConditionFalse, "Invalid"
+		condition.Message = fmt.Sprintf("%.*s", maxMessage, mistakes)
+	}
+	return condition
+}

@@ -1,0 +1,127 @@
+// Package watcher is the bot's view of the cluster: caches that say when to
+// look at a node, and live reads for when a decision depends on it.
+package watcher
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+)
+
+// Node events land in the default namespace. Reading no other also keeps a
+// tenant from starting repairs with events forged in its own.
+const (
+	eventNamespace = metav1.NamespaceDefault
+	nodeEvents     = "involvedObject.kind=Node"
+)
+
+const byNode = "node"
+
+// Watcher watches nodes, their events, and noderepair's resources in one namespace.
+type Watcher struct {
+	core      corev1client.CoreV1Interface
+	resources *v1beta1.Client
+	host      string
+	namespace string
+
+	nodes, events, jobs, repairers, operations cache.SharedIndexInformer
+}
+
+// New returns a Watcher. It makes no request yet.
+func New(config *rest.Config, namespace string) (*Watcher, error) {
+	resources, err := v1beta1.NewClient(config, namespace)
+	if err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("build the Kubernetes client: %w", err)
+	}
+	return &Watcher{
+		core: core, resources: resources, host: config.Host, namespace: namespace,
+		nodes:      newInformer(core.Nodes(), &corev1.Node{}, ""),
+		events:     newInformer(core.Events(eventNamespace), &corev1.Event{}, nodeEvents),
+		jobs:       newInformer(resources.Jobs, &v1beta1.NodeJob{}, ""),
+		repairers:  newInformer(resources.Repairers, &v1beta1.NodeRepairer{}, ""),
+		operations: newInformer(resources.Operations, &v1beta1.NodeOperation{}, ""),
+	}, nil
+}
+
+// Handlers are told of changes. They are called from several goroutines, and must not block.
+type Handlers struct {
+	// Node is called when a node, one of its events or one of its jobs changes. Heartbeats do not count.
+	Node func(name string)
+	// Rules is called when a NodeRepairer or a NodeOperation changes.
+	Rules func()
+}
+
+// Start fills the caches, and returns once the handlers have been told of all
+// that is in them. They are kept current until ctx ends. It can be called once.
+func (w *Watcher) Start(ctx context.Context, h Handlers) error {
+	nodeChanged := onChange(func(obj any) { h.Node(nodeOf(obj)) })
+	rulesChanged := onChange(func(any) { h.Rules() })
+
+	var synced []cache.InformerSynced
+	for informer, handler := range map[cache.SharedIndexInformer]cache.ResourceEventHandler{
+		w.nodes: nodeChanged, w.events: nodeChanged, w.jobs: nodeChanged,
+		w.repairers: rulesChanged, w.operations: rulesChanged,
+	} {
+		if err := informer.SetTransform(trim); err != nil {
+			return err
+		}
+		registration, err := informer.AddEventHandler(handler)
+		if err != nil {
+			return err
+		}
+		synced = append(synced, registration.HasSynced)
+		go informer.RunWithContext(ctx)
+	}
+
+	deadline, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if !cache.WaitForCacheSync(deadline.Done(), synced...) {
+		return fmt.Errorf("could not list the cluster at %s within %s: %w", w.host, syncTimeout, deadline.Err())
+	}
+	return nil
+}
+
+// Node returns the cached node, or nil. Nothing that comes from a cache may be changed.
+func (w *Watcher) Node(name string) *corev1.Node {
+	obj, _, _ := w.nodes.GetStore().GetByKey(name) // an in-memory store cannot fail
+	node, _ := obj.(*corev1.Node)
+	return node
+}
+
+// NodeNames returns the names of the cached nodes.
+func (w *Watcher) NodeNames() []string { return w.nodes.GetStore().ListKeys() }
+
+// Events returns the node's cached events. They are matched by name, because
+// kubelet does not put the node's UID in them.
+func (w *Watcher) Events(node string) []corev1.Event { return ofNode[corev1.Event](w.events, node) }
+
+// Jobs returns the cached NodeJobs that name the node.
+func (w *Watcher) Jobs(node string) []v1beta1.NodeJob { return ofNode[v1beta1.NodeJob](w.jobs, node) }
+
+// Rules is the resources that say what the bot should do.
+type Rules struct {
+	Repairers  []v1beta1.NodeRepairer
+	Operations []v1beta1.NodeOperation
+}
+
+// Rules returns the cached rules.
+func (w *Watcher) Rules() Rules {
+	return Rules{
+		Repairers:  values[v1beta1.NodeRepairer](w.repairers.GetStore().List()),
+		Operations: values[v1beta1.NodeOperation](w.operations.GetStore().List()),
+	}
+}
