@@ -1,0 +1,107 @@
+// Package bot talks to Slack and does nothing else. Callers hand it plain
+// text in typed fields, and it does all the markup and escaping.
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/slack-go/slack"
+)
+
+const callTimeout = 10 * time.Second
+
+// Config says which Slack app and channel to use.
+type Config struct {
+	// BotToken (xoxb-…) makes calls, and AppToken (xapp-…) opens the socket.
+	BotToken, AppToken string
+	// Channel is the id of the channel for cards.
+	Channel string
+	// Cluster starts every headline, so that a notification says where it is from.
+	Cluster string
+	// APIURL replaces Slack's own address.
+	APIURL string
+	Log    *slog.Logger
+}
+
+// Bot is a connection to one Slack workspace.
+type Bot struct {
+	config Config
+	api    *slack.Client
+	self   atomic.Pointer[slack.AuthTestResponse]
+}
+
+var channelID = regexp.MustCompile(`^[CG][A-Z0-9]+$`)
+
+// New checks the form of the settings. It makes no call.
+func New(config Config) (*Bot, error) {
+	config.Log = cmp.Or(config.Log, slog.Default())
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	client := &http.Client{Timeout: callTimeout, Transport: newPacedTransport()}
+	return &Bot{config: config, api: slack.New(config.BotToken,
+		slack.OptionAppLevelToken(config.AppToken),
+		slack.OptionAPIURL(strings.TrimSuffix(cmp.Or(config.APIURL, slack.APIURL), "/")+"/"),
+		slack.OptionHTTPClient(client),
+	)}, nil
+}
+
+func (c Config) validate() error {
+	switch {
+	case strings.HasPrefix(c.BotToken, "xapp-") && strings.HasPrefix(c.AppToken, "xoxb-"):
+		return errors.New("the two Slack tokens are swapped: the bot token starts with xoxb-, and the app token with xapp-")
+	case !strings.HasPrefix(c.BotToken, "xoxb-"):
+		return errors.New("the Slack bot token does not start with xoxb-. " + fixBotToken)
+	case !strings.HasPrefix(c.AppToken, "xapp-"):
+		return errors.New("the Slack app token does not start with xapp-. " + fixAppToken)
+	case !channelID.MatchString(c.Channel):
+		return fmt.Errorf("%q is not a Slack channel id. %s", c.Channel, fixChannel)
+	}
+	return nil
+}
+
+// Check proves both tokens and the channel. A *SetupError means that Slack
+// refused them; any other error, that Slack could not be asked.
+func (b *Bot) Check(ctx context.Context) error {
+	if _, err := b.identity(ctx); err != nil {
+		return err
+	}
+	if _, _, err := b.api.StartSocketModeContext(ctx); err != nil {
+		return explainAppToken(err)
+	}
+	channel, err := b.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: b.config.Channel})
+	switch {
+	case err != nil:
+		return b.explain(err)
+	case channel.IsArchived:
+		return b.explain(slack.SlackErrorResponse{Err: "is_archived"})
+	case !channel.IsMember:
+		return b.explain(slack.SlackErrorResponse{Err: "not_in_channel"})
+	}
+	return nil
+}
+
+// identity returns the bot's own workspace and ids. Slack may be down at start, so it is learnt on first need.
+func (b *Bot) identity(ctx context.Context) (*slack.AuthTestResponse, error) {
+	if self := b.self.Load(); self != nil {
+		return self, nil
+	}
+	self, err := b.api.AuthTestContext(ctx)
+	if err != nil {
+		return nil, b.explain(err)
+	}
+	if self.TeamID == "" {
+		return nil, errEmptyReply
+	}
+	b.self.Store(self)
+	return self, nil
+}

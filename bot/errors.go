@@ -1,0 +1,68 @@
+package bot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+)
+
+// SetupError is a refusal that only a person can put right. Its text says how.
+type SetupError struct {
+	text string
+}
+
+func (e *SetupError) Error() string { return e.text }
+
+// ErrMessageGone means that the card has been deleted.
+var ErrMessageGone = errors.New("the message is gone from Slack")
+
+// slack-go takes {"ok":false} with no error code, and {}, for success.
+var errEmptyReply = errors.New("an empty reply came from Slack")
+
+const (
+	fixBotToken = "Copy the Bot User OAuth Token from the Slack app's OAuth & Permissions page"
+	fixAppToken = "Make an app-level token with the scope connections:write on the Slack app's Basic Information page"
+	fixChannel  = "Copy the id, such as C0123ABCD, from the bottom of the channel's details in Slack"
+)
+
+var tokenRefusals = []string{
+	"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type",
+}
+
+func setupErrorf(format string, args ...any) error {
+	return &SetupError{fmt.Sprintf(format, args...)}
+}
+
+// explain turns the bare code of a failed call into its cause and fix.
+func (b *Bot) explain(err error) error {
+	refusal, refused := errors.AsType[slack.SlackErrorResponse](err)
+	if !refused {
+		return err
+	}
+	switch code := refusal.Err; {
+	case slices.Contains(tokenRefusals, code):
+		return setupErrorf("Slack rejected the bot token (%s). %s", code, fixBotToken)
+	case code == "missing_scope":
+		return setupErrorf("the Slack app lacks the scope %s. Add it under OAuth & Permissions, and install the app again", refusal.Needed)
+	case code == "channel_not_found":
+		return setupErrorf("Slack knows no channel %s that the bot can see. %s; if the channel is private, invite the bot to it", b.config.Channel, fixChannel)
+	case code == "not_in_channel":
+		return setupErrorf("the bot is not a member of the Slack channel %s. Add it there with /invite", b.config.Channel)
+	case code == "is_archived":
+		return setupErrorf("the Slack channel %s is archived. Unarchive it, or choose another", b.config.Channel)
+	case code == "message_not_found" || code == "thread_not_found":
+		return ErrMessageGone
+	}
+	return fmt.Errorf("%w %s", err, strings.Join(refusal.ResponseMetadata.Messages, "; "))
+}
+
+func explainAppToken(err error) error {
+	refusal, refused := errors.AsType[slack.SlackErrorResponse](err)
+	if refused && (slices.Contains(tokenRefusals, refusal.Err) || refusal.Err == "missing_scope") {
+		return setupErrorf("Slack rejected the app token (%s). %s", refusal.Err, fixAppToken)
+	}
+	return err
+}

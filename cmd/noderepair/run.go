@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/leader"
+	"github.com/noderepair/noderepair/internal/notify"
+	"github.com/noderepair/noderepair/internal/store"
+	"github.com/noderepair/noderepair/watcher"
+)
+
+func runCommand() *cobra.Command {
+	var s settings
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Watch the cluster, repair nodes and talk to Slack",
+		Long: fmt.Sprintf(`Watch the cluster, repair nodes and talk to Slack.
+
+Secrets come only from the environment:
+  %s, %s (required)
+  %s, %s (without them nothing is repaired)
+
+Each flag can be set there too: --slack-channel is %s.`, envBotToken, envAppToken, envKeyID, envKeySecret, envName("slack-channel")),
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := s.readEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			if err := s.validate(); err != nil {
+				return err
+			}
+			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			klog.SetSlogLogger(log)
+			return (&app{settings: s, log: log}).run(cmd.Context())
+		},
+	}
+	s.bind(cmd.Flags())
+	return cmd
+}
+
+// app holds what outlives a term of leadership.
+type app struct {
+	settings
+	log       *slog.Logger
+	cluster   *rest.Config
+	resources *v1beta1.Client
+	bot       *bot.Bot
+	healers   *healers.Runner
+	store     *store.Store
+}
+
+func (a *app) run(ctx context.Context) (err error) {
+	if err := a.buildClients(); err != nil {
+		return err
+	}
+	if a.store, err = store.Open(a.stateFile); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.store.Close()) }()
+	if err := a.check(ctx); err != nil {
+		return unlessStopped(ctx, err)
+	}
+
+	leases, err := coordinationv1.NewForConfig(a.cluster)
+	if err != nil {
+		return err
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	// The file's lock lets only one process have this identity at a time.
+	identity := host + "_" + a.store.ID()
+	return leader.Election{Leases: leases, Namespace: a.namespace, Identity: identity, Duration: a.leaseDuration, Log: a.log}.Run(ctx, a.lead)
+}
+
+// unlessStopped hides an error that only came from being told to stop.
+func unlessStopped(ctx context.Context, err error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func (a *app) buildClients() (err error) {
+	a.slack.Log = a.log
+	if a.bot, err = bot.New(a.slack); err != nil {
+		return err
+	}
+	loading := clientcmd.NewDefaultClientConfigLoadingRules()
+	loading.ExplicitPath = a.kubeconfig
+	a.cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("no cluster is configured. Run the bot in a pod, or set --kubeconfig")
+	} else if err != nil {
+		return fmt.Errorf("cannot use the kubeconfig. Correct it, or set --kubeconfig to another: %w", err)
+	}
+	a.cluster.QPS, a.cluster.Burst = 100, 200
+	if a.resources, err = v1beta1.NewClient(a.cluster, a.namespace); err != nil {
+		return err
+	}
+	a.runner.Jobs = a.resources.Jobs
+	a.healers, err = healers.NewRunner(a.runner)
+	return err
+}
+
+// check finds at start the mistakes that would otherwise show at the first fault.
+func (a *app) check(ctx context.Context) error {
+	cluster, err := watcher.New(a.cluster, a.namespace)
+	if err != nil {
+		return err
+	}
+	if err := cluster.Check(ctx); err != nil {
+		return err
+	}
+	err = a.bot.Check(ctx)
+	if _, refused := errors.AsType[*bot.SetupError](err); refused {
+		return err
+	} else if err != nil {
+		a.log.Warn("Slack cannot be reached. Low-risk repairs go on, and cards follow when it is back", "error", err)
+	}
+	for _, warning := range a.warnings() {
+		a.log.Warn(warning)
+	}
+	return nil
+}
+
+// lead does the bot's work for one term. Only the leader watches, acts and talks to Slack.
+func (a *app) lead(ctx context.Context, term string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	cluster, err := watcher.New(a.cluster, a.namespace)
+	if err != nil {
+		return err
+	}
+	notifier := notify.New(a.bot, a.store, a.approvers, a.log)
+	loop, err := engine.Start(ctx, engine.Config{
+		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
+		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Timing: a.timing,
+		AllowCustomOperations: a.allowCustomOperations,
+		Committed:             notifier.Changed, Now: time.Now, Log: a.log,
+	})
+	if err != nil {
+		return err
+	}
+	group.Go(func() error { return notifier.Run(ctx) })
+	group.Go(func() error {
+		a.bot.Serve(ctx, notifier.Handlers(loop, a.warnings()))
+		return nil
+	})
+	loop.Run(ctx)
+	return group.Wait()
+}

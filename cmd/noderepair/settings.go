@@ -1,0 +1,128 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/incident"
+)
+
+// Secrets have no flags, because arguments show in the process list.
+const (
+	envBotToken  = "NODEREPAIR_SLACK_BOT_TOKEN"
+	envAppToken  = "NODEREPAIR_SLACK_APP_TOKEN"
+	envKeyID     = "ALIBABA_CLOUD_ACCESS_KEY_ID"
+	envKeySecret = "ALIBABA_CLOUD_ACCESS_KEY_SECRET"
+)
+
+// settings is everything that `noderepair run` can be told.
+type settings struct {
+	kubeconfig, namespace, stateFile string
+	approvers                        []string
+	allowCustomOperations            bool
+	leaseDuration                    time.Duration
+
+	slack  bot.Config
+	runner healers.Config
+	timing incident.Timing
+}
+
+func (s *settings) bind(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.StringVar(&s.slack.Cluster, "cluster-name", "cluster", "name that starts every headline in Slack")
+	flags.StringVar(&s.slack.Channel, "slack-channel", "", "id of the channel for cards, such as C0123ABCD (required)")
+	flags.StringSliceVar(&s.approvers, "approvers", nil, "Slack user ids of those who may approve repairs")
+	flags.StringVar(&s.stateFile, "state-file", "/var/lib/noderepair/state.db", "bbolt file for incidents and votes")
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig file; without it, KUBECONFIG, ~/.kube/config or the pod's service account")
+	flags.StringVar(&s.namespace, "namespace", "kube-system", "namespace of the rules, the NodeJobs and the Lease")
+	flags.BoolVar(&s.allowCustomOperations, "allow-custom-operations", false, "let rules name NodeOperations, whose scripts run as root")
+
+	flags.DurationVar(&s.timing.ReportAfter, "report-after", time.Minute, "how long a fault that no rule matches must last to get a card")
+	flags.DurationVar(&s.timing.JoinGrace, "join-grace", 10*time.Minute, "how long a new node is left alone")
+	flags.DurationVar(&s.timing.AskTimeout, "ask-timeout", 30*time.Minute, "how long an ask and its approvals are good for")
+	flags.DurationVar(&s.timing.CureTimeout, "cure-timeout", 5*time.Minute, "how long a fault may outlast a successful job before the next step")
+	flags.DurationVar(&s.timing.Settle, "settle-time", 5*time.Minute, "how long a fault must stay away before the node counts as healed")
+	flags.DurationVar(&s.runner.PollInterval, "oos-poll-interval", 5*time.Second, "how often to ask OOS about a running job")
+	flags.DurationVar(&s.runner.LookupTimeout, "oos-lookup-timeout", 3*time.Minute, "how long to look for an unconfirmed execution before the job is Unknown")
+	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
+
+	flags.StringVar(&s.runner.Endpoint, "oos-endpoint", "", "URL of OOS; without it, the public endpoint of each node's region")
+	flags.StringVar(&s.slack.APIURL, "slack-api-url", "", "URL of Slack's Web API; without it, Slack's own")
+}
+
+func envName(flag string) string {
+	return "NODEREPAIR_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// readEnvironment reads the secrets, and each flag that the command line left out.
+func (s *settings) readEnvironment(flags *pflag.FlagSet) error {
+	s.slack.BotToken, s.slack.AppToken = secret(envBotToken), secret(envAppToken)
+	s.runner.AccessKeyID, s.runner.AccessKeySecret = secret(envKeyID), secret(envKeySecret)
+
+	var errs []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		value := strings.TrimSpace(os.Getenv(envName(flag.Name)))
+		if value == "" || flag.Changed {
+			return
+		}
+		if err := flags.Set(flag.Name, value); err != nil {
+			errs = append(errs, fmt.Errorf("correct %s: %w", envName(flag.Name), err))
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// secret drops the newline that a Secret made with echo ends in.
+func secret(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+var userID = regexp.MustCompile(`^[UW][A-Z0-9]+$`)
+
+func (s *settings) validate() error {
+	switch {
+	case s.slack.BotToken == "":
+		return fmt.Errorf("the Slack bot token is missing. Set %s to the Bot User OAuth Token (xoxb-…) from the Slack app's OAuth & Permissions page", envBotToken)
+	case s.slack.AppToken == "":
+		return fmt.Errorf("the Slack app token is missing. Set %s to an app-level token (xapp-…) from the Slack app's Basic Information page", envAppToken)
+	case s.slack.Channel == "":
+		return errors.New("the Slack channel is missing. Set --slack-channel to its id, which is at the bottom of the channel's details in Slack")
+	case s.leaseDuration < time.Second:
+		return errors.New("--lease-duration is too short. A Lease counts whole seconds, so give it 1s or more")
+	case min(s.timing.AskTimeout, s.timing.Settle, s.timing.CureTimeout, s.runner.PollInterval, s.runner.LookupTimeout) <= 0:
+		return errors.New("--ask-timeout, --settle-time, --cure-timeout, --oos-poll-interval and --oos-lookup-timeout must be above zero")
+	}
+	return s.tidyApprovers()
+}
+
+func (s *settings) tidyApprovers() error {
+	ids := strings.Fields(strings.Join(s.approvers, " "))
+	for _, id := range ids {
+		if !userID.MatchString(id) {
+			return fmt.Errorf("%q in --approvers is not a Slack user id. Use \"Copy member ID\" in the person's profile, which gives one such as U0123ABCD", id)
+		}
+	}
+	slices.Sort(ids)
+	s.approvers = slices.Compact(ids)
+	return nil
+}
+
+// warnings says what the bot will not be able to do, although it starts.
+func (s *settings) warnings() []string {
+	var warnings []string
+	if s.runner.AccessKeyID == "" || s.runner.AccessKeySecret == "" {
+		warnings = append(warnings, fmt.Sprintf(
+			"The bot has no cloud credentials, so it diagnoses and posts but cannot repair. Set %s and %s.", envKeyID, envKeySecret))
+	}
+	if len(s.approvers) == 0 {
+		warnings = append(warnings, "No approvers are set, so nobody can approve a repair. Set --approvers to Slack user ids.")
+	}
+	return warnings
+}

@@ -1,0 +1,187 @@
+// Package notify brings Slack up to date with the store: the card is a
+// function of the incident, and the thread is its timeline. It has its own
+// queue, so a Slack outage loses nothing and holds up no repair.
+package notify
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/queue"
+	"github.com/noderepair/noderepair/internal/store"
+)
+
+// Notifier posts and updates cards and threads.
+type Notifier struct {
+	slack     *bot.Bot
+	store     *store.Store
+	approvers []string
+	log       *slog.Logger
+	queue     *queue.Queue
+	lastError string
+}
+
+// New returns a Notifier that mentions the approvers when one is needed.
+func New(slack *bot.Bot, st *store.Store, approvers []string, log *slog.Logger) *Notifier {
+	return &Notifier{slack: slack, store: st, approvers: approvers, log: log, queue: queue.New()}
+}
+
+// Changed asks for the incident to be shown as it now stands.
+func (n *Notifier) Changed(incidentID string) { n.queue.Add(incidentID) }
+
+// Run delivers until ctx ends, starting with whatever an earlier run left undone.
+func (n *Notifier) Run(ctx context.Context) error {
+	ids, err := n.store.IncidentIDs()
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		n.queue.Add(id)
+	}
+	// One worker is enough: a channel takes about a post a second.
+	n.queue.Run(ctx, 1, n.deliver, n.failed)
+	return nil
+}
+
+func (n *Notifier) failed(incidentID string, err error) {
+	if err.Error() != n.lastError {
+		n.log.Warn("could not bring Slack up to date; retrying", "incident", incidentID, "error", err)
+	}
+	n.lastError = err.Error()
+}
+
+func (n *Notifier) deliver(ctx context.Context, incidentID string) error {
+	inc, err := n.store.Incident(incidentID)
+	if err != nil {
+		return err
+	}
+	sent, err := n.store.Delivery(incidentID)
+	if err != nil {
+		return err
+	}
+	d := delivery{Notifier: n, inc: &inc, sent: sent}
+	if err = d.showCard(ctx); err == nil {
+		err = d.tellNews(ctx)
+	}
+	if errors.Is(err, bot.ErrMessageGone) {
+		// Someone deleted the card. The retry posts a new one, without the old thread.
+		d.sent = store.Delivery{Told: d.sent.Told}
+		return errors.Join(err, d.save())
+	}
+	return err
+}
+
+// delivery is one attempt to show one incident.
+type delivery struct {
+	*Notifier
+	inc  *incident.Incident
+	sent store.Delivery
+}
+
+func (d *delivery) save() error { return d.store.SaveDelivery(d.inc.ID, d.sent) }
+
+func (d *delivery) ref() bot.Ref { return bot.Ref{Channel: d.sent.Channel, TS: d.sent.TS} }
+
+func (d *delivery) showCard(ctx context.Context) error {
+	card := cardOf(d.inc)
+	data, err := json.Marshal(card)
+	if err != nil {
+		return err
+	}
+	hash := fmt.Sprintf("%x", sha256.Sum256(data))
+	if hash == d.sent.Card {
+		return nil
+	}
+	if d.sent.TS == "" {
+		if err := d.adoptCard(ctx); err != nil {
+			return err
+		}
+	}
+
+	if d.sent.TS != "" {
+		err = d.slack.UpdateCard(ctx, d.ref(), card)
+	} else {
+		var at bot.Ref
+		at, err = d.slack.PostCard(ctx, card)
+		d.sent.Channel, d.sent.TS = at.Channel, at.TS
+	}
+	if err != nil {
+		return err
+	}
+	d.sent.Card = hash
+	if d.sent.Link == "" {
+		// Only the status command uses the link, so a failure waits for the card's next change.
+		d.sent.Link, _ = d.slack.Link(ctx, d.ref())
+	}
+	return d.save()
+}
+
+// adoptCard looks in the channel before each first post. It finds a card whose
+// post was never confirmed, and the node's open card from a lost state file.
+func (d *delivery) adoptCard(ctx context.Context) error {
+	cards, err := d.slack.FindCards(ctx, d.inc.OpenedAt)
+	if d.cannotRead(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, card := range cards {
+		if card.NodeUID != string(d.inc.Node.UID) {
+			continue
+		}
+		owner, err := d.store.Incident(card.Incident)
+		if err != nil {
+			return err
+		}
+		if card.Incident == d.inc.ID || card.Open && owner.ID == "" {
+			d.sent.Channel, d.sent.TS, d.sent.Unsure = card.Channel, card.TS, true
+			return nil
+		}
+	}
+	return nil
+}
+
+// cannotRead reports a refusal to show the channel's history. A message that might be a repeat is then better than silence.
+func (d *delivery) cannotRead(err error) bool {
+	_, refused := errors.AsType[*bot.SetupError](err)
+	if refused {
+		d.failed(d.inc.ID, err)
+	}
+	return refused
+}
+
+// tellNews posts the entries that the thread lacks.
+func (d *delivery) tellNews(ctx context.Context) error {
+	if d.sent.Told >= len(d.inc.Timeline) {
+		return nil
+	}
+	var present []string
+	var err error
+	if d.sent.Unsure {
+		present, err = d.slack.ReplyKeys(ctx, d.ref())
+	} else {
+		d.sent.Unsure = true // so that a crash during a post leads to that look
+		err = d.save()
+	}
+	if err != nil && !d.cannotRead(err) {
+		return err
+	}
+
+	for _, entry := range d.inc.Timeline[d.sent.Told:] {
+		if !slices.Contains(present, entry.Key) {
+			if err := d.slack.PostReply(ctx, d.ref(), replyOf(d.inc, entry, d.approvers)); err != nil {
+				return errors.Join(err, d.save())
+			}
+		}
+		d.sent.Told++
+	}
+	d.sent.Unsure = false
+	return d.save()
+}
