@@ -1,0 +1,39 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/noderepair/noderepair/test/internal/fleet"
+	"github.com/noderepair/noderepair/test/internal/machine"
+)
+
+// Machine returns the insides of the named node, or nil if there is no such node.
+func (s *Sandbox) Machine(name string) *machine.Machine {
+	if node := s.fleet.Node(name); node != nil {
+		return node.Machine
+	}
+	return nil
+}
+
+// Fault gives a node a fault, or clears them all with "healthy", and returns when the API server shows it.
+// curedBy may name the only operation that cures the fault, or "nothing".
+func (s *Sandbox) Fault(ctx context.Context, name, fault, curedBy string) error {
+	node := s.fleet.Node(name)
+	if node == nil {
+		status := http.StatusNotFound
+		if name == "" {
+			status = http.StatusBadRequest
+		}
+		return refuse(status, "unknown node %q: use node-1 to node-%d", name, len(s.fleet.Nodes()))
+	}
+	if err := node.Machine.Break(fault, curedBy); err != nil {
+		return refuse(http.StatusBadRequest, "%w", err)
+	}
+	err := node.Publish(ctx)
+	if errors.Is(err, fleet.ErrDeleted) {
+		return refuse(http.StatusNotFound, "%s: %w", name, err)
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/noderepair/noderepair/test/internal/demopage"
+	"github.com/noderepair/noderepair/test/internal/fakeslack"
+)
+
+type (
+	faultBody struct {
+		Node    string `json:"node"`
+		Fault   string `json:"fault"`
+		CuredBy string `json:"curedBy"`
+	}
+	clickBody struct {
+		User     string `json:"user"`
+		TS       string `json:"ts"`
+		ActionID string `json:"action_id"`
+		Value    string `json:"value"`
+	}
+	commandBody struct {
+		User string `json:"user"`
+		Text string `json:"text"`
+	}
+	botBody struct {
+		Do string `json:"do"`
+	}
+	outageBody struct {
+		Service string `json:"service"`
+		Down    *bool  `json:"down"`
+	}
+	// done is the reply of a route that has nothing to tell.
+	done struct{}
+)
+
+func (s *Sandbox) routes() http.Handler {
+	routes := map[string]http.HandlerFunc{
+		"/sandbox/state":      get(s.State),
+		"/sandbox/messages":   get(s.Messages),
+		"/sandbox/executions": get(s.Executions),
+		"/sandbox/fault":      post(s.postFault),
+		"/sandbox/click":      post(s.postClick),
+		"/sandbox/command":    post(s.postCommand),
+		"/sandbox/bot":        post(s.postBot),
+		"/sandbox/outage":     post(s.postOutage),
+	}
+	mux := http.NewServeMux()
+	for path, handler := range routes {
+		mux.Handle(path, handler)
+	}
+	mux.HandleFunc("/sandbox/", func(w http.ResponseWriter, r *http.Request) {
+		writeError(w, refuse(http.StatusNotFound, "unknown route %q: use one of %s", r.URL.Path, strings.Join(slices.Sorted(maps.Keys(routes)), ", ")))
+	})
+	mux.Handle("/", demopage.Handler())
+	return mux
+}
+
+func (s *Sandbox) postFault(r *http.Request, body faultBody) (done, error) {
+	return done{}, s.Fault(r.Context(), body.Node, body.Fault, body.CuredBy)
+}
+
+func (s *Sandbox) postClick(r *http.Request, body clickBody) (done, error) {
+	return done{}, s.Click(r.Context(), body.User, body.TS, body.ActionID, body.Value)
+}
+
+func (s *Sandbox) postCommand(r *http.Request, body commandBody) (fakeslack.Reply, error) {
+	return s.Command(r.Context(), body.User, body.Text)
+}
+
+func (s *Sandbox) postBot(r *http.Request, body botBody) (done, error) {
+	switch body.Do {
+	case "kill":
+		s.KillBot()
+		return done{}, nil
+	case "start":
+		return done{}, s.StartBot(r.Context())
+	case "wipe":
+		return done{}, s.WipeBot()
+	}
+	return done{}, refuseValue("do", body.Do, "kill", "start", "wipe")
+}
+
+func (s *Sandbox) postOutage(_ *http.Request, body outageBody) (done, error) {
+	if body.Down == nil {
+		return done{}, refuseValue("down", "", "true", "false")
+	}
+	return done{}, s.SetOutage(body.Service, *body.Down)
+}

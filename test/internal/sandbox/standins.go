@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/noderepair/noderepair/deploy"
+	"github.com/noderepair/noderepair/test/internal/fakeoos"
+	"github.com/noderepair/noderepair/test/internal/fakeslack"
+	"github.com/noderepair/noderepair/test/internal/fleet"
+)
+
+// The services that SetOutage knows.
+const (
+	ServiceSlack = "slack"
+	ServiceOOS   = "oos"
+)
+
+const (
+	accessKeyID     = "sandbox-key-id"
+	accessKeySecret = "sandbox-key-secret"
+	// socketTimeout is how long a click or a command waits for a bot that is reconnecting.
+	socketTimeout = 10 * time.Second
+)
+
+// Execution is something that OOS was asked to start.
+type Execution struct {
+	ID        string `json:"id"`
+	Node      string `json:"node"`
+	Operation string `json:"operation"`
+	Status    string `json:"status"`
+}
+
+func (s *Sandbox) startStandIns(ctx context.Context) error {
+	slackListener, err := s.listen(ctx, DefaultListen)
+	if err != nil {
+		return err
+	}
+	if s.Slack, err = fakeslack.New(fakeslack.Config{Manifest: deploy.SlackManifest}); err != nil {
+		return fmt.Errorf("start the Slack stand-in: %w", err)
+	}
+	s.SlackAPIURL = s.serve(slackListener, s.Slack) + "/api/"
+	s.onClose(s.Slack.Close)
+
+	oosListener, err := s.listen(ctx, DefaultListen)
+	if err != nil {
+		return err
+	}
+	s.OOS = fakeoos.New(fakeoos.Config{Region: fleet.Region, AccessKeyID: accessKeyID, AccessKeySecret: accessKeySecret})
+	for _, node := range s.fleet.Nodes() {
+		s.OOS.AddInstance(node.InstanceID, node.Machine)
+	}
+	s.OOSEndpoint = s.serve(oosListener, s.OOS)
+	s.onClose(s.OOS.Close)
+	return nil
+}
+
+// SetOutage takes ServiceSlack or ServiceOOS down, or brings it back.
+func (s *Sandbox) SetOutage(service string, down bool) error {
+	switch service {
+	case ServiceSlack:
+		s.Slack.SetDown(down)
+		s.slackDown.Store(down)
+	case ServiceOOS:
+		s.OOS.SetDown(down)
+		s.oosDown.Store(down)
+	default:
+		return refuseValue("service", service, ServiceSlack, ServiceOOS)
+	}
+	return nil
+}
+
+// Executions returns all that OOS was asked to start, oldest first.
+func (s *Sandbox) Executions() []Execution {
+	nodes, executions := s.fleet.Nodes(), []Execution{}
+	for _, started := range s.OOS.Executions() {
+		execution := Execution{ID: started.ID, Operation: started.Operation, Status: started.Status}
+		if i := slices.IndexFunc(nodes, func(n *fleet.Node) bool { return n.InstanceID == started.InstanceID }); i >= 0 {
+			execution.Node = nodes[i].Name
+		}
+		executions = append(executions, execution)
+	}
+	return executions
+}
+
+// Messages returns the channel as it stands, oldest first.
+func (s *Sandbox) Messages() []fakeslack.Message {
+	messages := []fakeslack.Message{}
+	for _, message := range s.Slack.Messages() {
+		message.Blocks = blockList(message.Blocks)
+		messages = append(messages, message)
+	}
+	return messages
+}
+
+// Click presses a button as the user. It succeeds once the click is sent to the bot, whatever the bot makes of it.
+func (s *Sandbox) Click(ctx context.Context, user, ts, actionID, value string) error {
+	if ts == "" || actionID == "" {
+		return refuse(http.StatusBadRequest, `a click needs the "ts" of a message and an "action_id", such as approve or deny`)
+	}
+	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
+	defer cancel()
+	err := s.Slack.Click(ctx, user, ts, actionID, value)
+	if sentButNotAcked(err) {
+		return nil
+	}
+	return s.explainSlackError(err)
+}
+
+// sentButNotAcked recognises a bot that had a socket, and then died or froze before its ack.
+func sentButNotAcked(err error) bool {
+	neverHadSocket := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+	return errors.Is(err, fakeslack.ErrNoAnswer) || errors.Is(err, fakeslack.ErrNotConnected) && !neverHadSocket
+}
+
+// Command returns what the user sees after typing `/noderepair TEXT`.
+func (s *Sandbox) Command(ctx context.Context, user, text string) (fakeslack.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
+	defer cancel()
+	reply, err := s.Slack.Command(ctx, user, text)
+	if errors.Is(err, fakeslack.ErrOutsider) {
+		// Slack itself answers them, and the bot never hears of it.
+		reply.Text, err = fmt.Sprintf("Slack refused the command: %v.", err), nil
+		reply.Shown = reply.Text
+	}
+	reply.Blocks = blockList(reply.Blocks)
+	return reply, s.explainSlackError(err)
+}
+
+func (s *Sandbox) explainSlackError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fakeslack.ErrUnknownUser):
+		return refuse(http.StatusBadRequest, "%w", err)
+	case errors.Is(err, fakeslack.ErrUnknownMessage):
+		return refuse(http.StatusNotFound, "%w; take one from /sandbox/messages", err)
+	case s.slackDown.Load():
+		return refuse(http.StatusServiceUnavailable, "%w, because Slack is down: end the outage first", fakeslack.ErrNotConnected)
+	case !s.BotRunning():
+		return refuse(http.StatusServiceUnavailable, "%w, because it is not running: start it first", fakeslack.ErrNotConnected)
+	default:
+		return refuse(http.StatusServiceUnavailable, "%w; see %s", err, s.BotLog)
+	}
+}
+
+// blockList keeps absent blocks from being encoded as null.
+func blockList(blocks json.RawMessage) json.RawMessage {
+	if len(blocks) == 0 || string(blocks) == "null" {
+		return json.RawMessage("[]")
+	}
+	return blocks
+}
