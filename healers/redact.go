@@ -15,13 +15,13 @@ const (
 	secretValue = `(?:\\".*?\\"|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\S+)`
 )
 
-// secrets are applied in order. What a pattern's first group matches is kept.
+// secrets are applied in order. What a pattern's groups match is kept, on either side of the secret.
 var secrets = []*regexp.Regexp{
 	// A private key, which may have lost either end to a cut.
 	regexp.MustCompile(`(?s)-----BEGIN ` + privateKey + `.*?(?:-----END ` + privateKey + `|\z)`),
 	regexp.MustCompile(`(?s)\A.*-----END ` + privateKey),
 	// A secret that is known by what comes before it.
-	regexp.MustCompile(`(://)[^\s/]+@`),
+	regexp.MustCompile(`(://)[^\s/]+(@)`),
 	regexp.MustCompile(`(?i)((?:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*).+`),
 	regexp.MustCompile(`(?i)(\bbearer[ \t]+)[\w.~+/=-]{8,}`),
 	regexp.MustCompile(`(?i)(` + secretName + `\\?["']?[ \t]*[:=][ \t]*)` + secretValue),
@@ -42,7 +42,7 @@ func redact(text string) string {
 	text = terminalCodes.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
 	text = strings.Map(visible, strings.ReplaceAll(text, "\r\n", "\n"))
 	for _, secret := range secrets {
-		text = secret.ReplaceAllString(text, "${1}[redacted]")
+		text = secret.ReplaceAllString(text, "${1}[redacted]${2}")
 	}
 	return strings.TrimSpace(text)
 }
