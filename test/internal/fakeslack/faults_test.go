@@ -1,0 +1,65 @@
+package fakeslack_test
+
+import (
+	"io"
+	"net/http"
+	"testing"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/noderepair/noderepair/test/internal/fakeslack"
+)
+
+func TestOutage(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	l := w.connect()
+	equal(t, "connected", w.Connected(), true)
+	w.SetDown(true)
+	equal(t, "connected", w.Connected(), false)
+	if _, _, err := l.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseAbnormalClosure) {
+		t.Errorf("got %v, want a dropped socket", err)
+	}
+	equal(t, "reply", w.send(w.url+"/api/auth.test", fakeslack.BotToken, formType, ""), rawReply{Status: http.StatusServiceUnavailable})
+
+	w.SetDown(false)
+	w.connect()
+	w.wantViolations()
+}
+
+func TestDisconnectGivesItsReason(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	l := w.connect()
+	w.Disconnect("refresh_requested")
+	equal(t, "frame", l.next(), frame{Type: "disconnect", Reason: "refresh_requested"})
+	equal(t, "connected", w.Connected(), false)
+}
+
+func TestOnePostIsStoredAndItsReplyLost(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	ts := w.post(say("card"))
+	w.LoseNextPostReply()
+	must(t, w.update(ts, say("an update is spared")))
+	_, err := w.tryPost(say("lost"))
+	wantIs(t, err, io.EOF)
+	w.post(say("answered"))
+	equal(t, "messages", len(w.Messages()), 3)
+	w.wantViolations()
+}
+
+func TestHookRunsBetweenStoreAndAnswer(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	seen := make(chan []fakeslack.Message, 1)
+	w.OnStored(func(m fakeslack.Message) { seen <- append(w.Messages(), m) })
+	wantSeen := func() {
+		t.Helper()
+		if len(seen) == 0 {
+			t.Fatal("the call was answered before the hook ran")
+		}
+		now := w.Messages()[0]
+		equal(t, "stored and passed", <-seen, []fakeslack.Message{now, now})
+	}
+	ts := w.post(say("card"))
+	wantSeen()
+	must(t, w.update(ts, say("edited")))
+	wantSeen()
+}
