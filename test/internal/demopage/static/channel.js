@@ -1,0 +1,128 @@
+// @ts-check
+// The channel and its open thread, as the chosen user sees them.
+
+import { post } from "./api.js";
+import { confirmed } from "./confirm.js";
+import { formatDate, toDate } from "./dates.js";
+import { byId, count, field, h, onClick, patch } from "./dom.js";
+import { drawMessage } from "./message.js";
+import { isWebLink } from "./mrkdwn.js";
+import { act } from "./shell.js";
+
+/**
+ * @typedef {import("./api.js").Message} Message
+ * @typedef {import("./api.js").User} User
+ */
+
+/** @type {Message[]} */
+let messages = [];
+/** @type {User[]} */
+let users = [];
+/** The ts of the open thread's parent, or "". */
+let openThread = "";
+
+const reader = () => ({ users, name: field("user").value });
+
+/** @param {import("./api.js").Snapshot} snapshot */
+export function drawChannel({ state, messages: latest }) {
+  revealWhisper(latest);
+  messages = latest;
+  users = state.users;
+  patch(byId("channel-name"), `# ${state.channel}`);
+  patch(byId("topic"), `Sick nodes in the cluster ${state.cluster}, and what is being done about them`);
+  patch(byId("user"), ...users.map((user) => h("option", { value: user.name }, `${user.name} (${standing(user)})`)));
+  drawMessages();
+}
+
+/** @param {User} user */
+function standing(user) {
+  if (user.approver) return "may approve";
+  const atHome = users.some((other) => other.approver && other.team_id === user.team_id);
+  return atHome ? "may not approve" : "another workspace";
+}
+
+/**
+ * Opens the thread of a new ephemeral message: it answers a click, which would else seem ignored.
+ * @param {Message[]} latest
+ */
+function revealWhisper(latest) {
+  const seen = messages.at(-1)?.ts;
+  const whisper = latest.find((m) => seen && m.ts > seen && m.thread_ts && m.user === reader().name);
+  if (whisper) openThread = whisper.thread_ts;
+}
+
+/**
+ * The messages of a thread that the reader can see; with "" those of the channel itself.
+ * @param {string} ts
+ */
+function visibleIn(ts) {
+  const { name } = reader();
+  return messages.filter((m) => m.thread_ts === ts && (!m.user || m.user === name));
+}
+
+/** @param {Message} parent */
+const repliesTo = (parent) => messages.filter((m) => m.thread_ts === parent.ts && !m.user);
+
+/** @param {string} label */
+const drawRule = (label) => h("p", { class: "rule", "data-key": label }, h("span", {}, label));
+
+function drawMessages() {
+  const parent = messages.find((m) => m.ts === openThread);
+  byId("thread-pane").hidden = !parent;
+  patch(byId("channel"), drawWelcome(), ...drawDays(visibleIn("")));
+  patch(byId("thread"), ...(parent ? drawThread(parent) : []));
+}
+
+function drawWelcome() {
+  return h(
+    "div",
+    { class: "welcome" },
+    h("h3", {}, "This is where the bot reports"),
+    h("p", {}, "Start a story in the sandbox. Each sick node gets one card here, and its thread tells what happened."),
+  );
+}
+
+/** @param {Message[]} posts */
+function drawDays(posts) {
+  const days = posts.map((m) => formatDate(toDate(m.ts), "{date_long_pretty}"));
+  return posts.flatMap((m, i) => [days[i] !== days[i - 1] && drawRule(days[i]), drawMessage(m, reader(), repliesTo(m))]);
+}
+
+/** @param {Message} parent */
+function drawThread(parent) {
+  return [
+    drawMessage(parent, reader()),
+    drawRule(count(repliesTo(parent).length, "reply", "replies")),
+    ...visibleIn(parent.ts).map((m) => drawMessage(m, reader())),
+  ];
+}
+
+/** @param {HTMLElement} control */
+async function press(control) {
+  const ts = control.closest("article")?.dataset.ts;
+  const button = messages
+    .find((m) => m.ts === ts)
+    ?.blocks.flatMap((block) => (block.type === "actions" ? block.elements : []))
+    .find((b) => b.action_id === control.dataset.actionId && b.value === control.dataset.value);
+  if (!button || (button.confirm && !(await confirmed(button.confirm, reader())))) return;
+  if (button.url && isWebLink(button.url)) window.open(button.url, "_blank", "noopener,noreferrer");
+  await act(control, () => post("click", { user: reader().name, ts, action_id: button.action_id, value: button.value }));
+}
+
+function closeThread() {
+  const link = byId("channel").querySelector(`button[data-thread="${openThread}"]`);
+  openThread = "";
+  drawMessages();
+  if (link instanceof HTMLElement) link.focus();
+}
+
+onClick("[data-action-id]", press);
+onClick("[data-thread]", (link, event) => {
+  event.preventDefault();
+  openThread = link.dataset.thread ?? "";
+  drawMessages();
+  byId("close-thread").focus();
+});
+onClick("#close-thread", closeThread);
+byId("thread-pane").addEventListener("keydown", (event) => event.key === "Escape" && closeThread());
+byId("user").addEventListener("change", drawMessages);
