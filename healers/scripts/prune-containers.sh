@@ -62,6 +62,7 @@ list_candidates() {
 	command -v ctr >/dev/null || fail "the $kind list is too large, and without containerd's ctr it cannot be read."
 	timeout -k 2 90 ctr -n k8s.io containers ls -q "labels.\"io.cri-containerd.kind\"==$kind" \
 		>"$work/all" 2>"$work/errors" || fail "ctr could not list what containerd holds."
+	[ -s "$work/all" ] || fail "the $kind list is too large, but kubelet's runtime is not the containerd that ctr reaches."
 	: >"$work/history"
 	if [ "$kind" = container ]; then
 		cri pods -q --state ready | timeout -k 2 45 xargs -r -n 1 crictl ps -a -q --pod 2>/dev/null | tac >"$work/history"
