@@ -59,7 +59,7 @@ function drawNode(node) {
   const trouble = [...(conditions ?? []), ...(node.unschedulable ? ["cordoned"] : []), ...(faults ?? [])];
   return h(
     "li",
-    { "data-node": name, "data-key": name },
+    { class: isHealthy(node) ? undefined : "sick", "data-node": name, "data-key": name },
     h("strong", {}, name),
     h("span", { class: "aside" }, count(node.pods, "pod", "pods")),
     node.ready === "True" ? drawStatus(isHealthy(node) ? "good" : "warn", "Ready") : drawStatus("bad", "NotReady"),
