@@ -15,7 +15,7 @@ import (
 func (w *workspace) runClient() *socketmode.Client {
 	client := socketmode.New(w.client)
 	stopped := inBackground(func() error { return client.RunContext(w.t.Context()) })
-	w.t.Cleanup(func() { <-stopped })
+	w.t.Cleanup(func() { w.t.Log("slack-go stopped:", <-stopped) })
 	return client
 }
 
