@@ -2,6 +2,7 @@ package healers
 
 import (
 	"math"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,14 @@ func TestTheLargestScriptFits(t *testing.T) {
 	command := wrap(strings.Repeat("{", maxScriptBytes), key, math.MaxInt32*time.Second, time.Now())
 	if len(command) > oos.MaxCommandBytes || strings.Contains(command, "{{") {
 		t.Errorf("OOS would refuse this command of %d bytes:\n%s", len(command), command)
+	}
+}
+
+func TestTheWrapperNeedsNoDisk(t *testing.T) {
+	for _, path := range regexp.MustCompile(`[ =<>]/[\w/]+|<<`).FindAllString(wrapper, -1) {
+		if !strings.HasPrefix(path[1:], "/run/") && path != "</dev/null" {
+			t.Errorf("the wrapper uses %q, which may fail on a full or read-only disk", path)
+		}
 	}
 }
 

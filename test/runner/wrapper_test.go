@@ -85,17 +85,6 @@ func TestNothingRunsWithoutAMarkerOnTheNode(t *testing.T) {
 	w.expectEffects(1)
 }
 
-func TestASickDiskDoesNotStopARepair(t *testing.T) {
-	for _, fault := range []string{"disk-full", "filesystem-readonly"} {
-		w := newWorld(t, restartKubelet)
-		if err := w.machine.Break(fault, "nothing"); err != nil {
-			t.Fatal(err)
-		}
-		w.finish(v1beta1.PhaseSucceeded)
-		w.expectEffects(1, restartKubelet)
-	}
-}
-
 func TestOutputWithoutItsEndIsUnknown(t *testing.T) {
 	w := newWorld(t, "echo all is well")
 	w.deliverWith(func(ctx context.Context, command string) (string, int) {
