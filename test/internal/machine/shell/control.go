@@ -19,7 +19,7 @@ func sh(ctx context.Context, p *Process) error {
 	if err != nil {
 		return err
 	}
-	name, script := "sh", ""
+	var script string
 	switch {
 	case *inline && len(operands) == 0:
 		return Fail(statusMisuse, "-c needs a command")
@@ -30,6 +30,7 @@ func sh(ctx context.Context, p *Process) error {
 			return Fail(statusNotFound, "%v", err)
 		}
 	}
+	name := "sh"
 	if len(operands) > 0 {
 		name, operands = operands[0], operands[1:]
 	}
