@@ -6,60 +6,60 @@ PATH=$PATH:/usr/local/bin:/usr/bin:/bin
 
 # Any of these commands can hang on a sick node.
 bounded() {
-	timeout -k 2 8 "$@" 2>&1
+  timeout -k 2 8 "$@" 2>&1
 }
 
 # section TITLE BYTES prints the end of its input under a heading.
 section() {
-	echo "== $1"
-	cut -c 1-220 | tail -c "$2"
+  echo "== $1"
+  cut -c 1-220 | tail -c "$2"
 }
 
 units() {
-	for unit in kubelet containerd crio docker chronyd ntpd systemd-timesyncd; do
-		state=$(bounded systemctl show -p LoadState -p ActiveState "$unit.service") || {
-			echo "systemd did not answer. $state"
-			return
-		}
-		case $state in
-		*LoadState=not-found*) ;;
-		*) echo "$unit: $(echo "$state" | grep '^ActiveState=' | cut -d = -f 2)" ;;
-		esac
-	done
+  for unit in kubelet containerd crio docker chronyd ntpd systemd-timesyncd; do
+    state=$(bounded systemctl show -p LoadState -p ActiveState "$unit.service") || {
+      echo "systemd did not answer. $state"
+      return
+    }
+    case $state in
+    *LoadState=not-found*) ;;
+    *) echo "$unit: $(echo "$state" | grep '^ActiveState=' | cut -d = -f 2)" ;;
+    esac
+  done
 }
 
 clock() {
-	date -u
-	if command -v chronyc >/dev/null; then
-		bounded chronyc -n tracking | grep -E '^(System time|Leap status|506)'
-	else
-		bounded timedatectl status | grep -i synchronized
-	fi
+  date -u
+  if command -v chronyc >/dev/null; then
+    bounded chronyc -n tracking | grep -E '^(System time|Leap status|506)'
+  else
+    bounded timedatectl status | grep -i synchronized
+  fi
 }
 
 # count WHAT COMMAND... prints how many ids the command lists, or why it failed.
 count() {
-	what=$1
-	shift
-	if listing=$(bounded "$@"); then
-		echo "$what: $(printf '%s\n' "$listing" | grep -cE '^[0-9a-f]+$')"
-	else
-		echo "$what: failed with status $?: $(printf '%s\n' "$listing" | tail -n 1 | tail -c 150)"
-	fi
+  what=$1
+  shift
+  if listing=$(bounded "$@"); then
+    echo "$what: $(printf '%s\n' "$listing" | grep -cE '^[0-9a-f]+$')"
+  else
+    echo "$what: failed with status $?: $(printf '%s\n' "$listing" | tail -n 1 | tail -c 150)"
+  fi
 }
 
 containers() {
-	count "running containers" crictl --timeout 6s ps -q
-	count "all containers" crictl --timeout 6s ps -a -q
-	count "sandboxes" crictl --timeout 6s pods -q
-	if command -v ctr >/dev/null; then
-		count "containers and sandboxes in containerd" ctr -n k8s.io containers ls -q
-	fi
+  count "running containers" crictl --timeout 6s ps -q
+  count "all containers" crictl --timeout 6s ps -a -q
+  count "sandboxes" crictl --timeout 6s pods -q
+  if command -v ctr >/dev/null; then
+    count "containers and sandboxes in containerd" ctr -n k8s.io containers ls -q
+  fi
 }
 
 if ! command -v timeout >/dev/null; then
-	echo "Collected nothing: this node has no timeout command. Install coreutils." >&2
-	exit 1
+  echo "Collected nothing: this node has no timeout command. Install coreutils." >&2
+  exit 1
 fi
 
 units | section Units 300

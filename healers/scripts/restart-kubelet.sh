@@ -8,12 +8,12 @@ set -u
 unit=kubelet.service
 
 fail() {
-	echo "$1" >&2
-	exit 1
+  echo "$1" >&2
+  exit 1
 }
 
 [ "$(systemctl show -p LoadState "$unit" 2>/dev/null)" = LoadState=loaded ] ||
-	fail "Restarted nothing: $unit is missing or masked on this node."
+  fail "Restarted nothing: $unit is missing or masked on this node."
 
 systemctl restart "$unit" || fail "Could not restart $unit. See: journalctl -u $unit"
 systemctl is-active --quiet "$unit" || fail "Restarted $unit, but it stopped again. See: journalctl -u $unit"

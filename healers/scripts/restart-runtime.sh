@@ -5,45 +5,45 @@
 set -u
 
 fail() {
-	echo "$1" >&2
-	exit 1
+  echo "$1" >&2
+  exit 1
 }
 
 installed() {
-	[ "$(systemctl show -p LoadState "$1" 2>/dev/null)" = LoadState=loaded ]
+  [ "$(systemctl show -p LoadState "$1" 2>/dev/null)" = LoadState=loaded ]
 }
 
 # Prints the flags that kubelet runs with or, if it is down, would start with.
 kubelet_flags() {
-	pid=$(systemctl show -p MainPID kubelet.service | cut -d = -f 2)
-	if [ -r "/proc/${pid:-0}/cmdline" ]; then
-		tr '\0' ' ' <"/proc/$pid/cmdline"
-	else
-		cat /var/lib/kubelet/kubeadm-flags.env
-		systemctl cat kubelet.service
-	fi
+  pid=$(systemctl show -p MainPID kubelet.service | cut -d = -f 2)
+  if [ -r "/proc/${pid:-0}/cmdline" ]; then
+    tr '\0' ' ' <"/proc/$pid/cmdline"
+  else
+    cat /var/lib/kubelet/kubeadm-flags.env
+    systemctl cat kubelet.service
+  fi
 }
 
 # Prints the setting that names kubelet's runtime. A flag outranks the file.
 runtime_setting() {
-	flags=$(kubelet_flags | grep -v '^ *#')
-	config=$(printf '%s\n' "$flags" | grep -oE -e '--config[= ][^ "]+' | tail -n 1)
-	config=${config#--config?}
-	{
-		printf '%s\n' "$flags"
-		grep -v '^ *#' "${config:-/var/lib/kubelet/config.yaml}"
-	} | grep -oE 'container-runtime[= ]docker|container-runtime-endpoint[= ][^ ]+|containerRuntimeEndpoint"?: *[^ ]+' |
-		head -n 1
+  flags=$(kubelet_flags | grep -v '^ *#')
+  config=$(printf '%s\n' "$flags" | grep -oE -e '--config[= ][^ "]+' | tail -n 1)
+  config=${config#--config?}
+  {
+    printf '%s\n' "$flags"
+    grep -v '^ *#' "${config:-/var/lib/kubelet/config.yaml}"
+  } | grep -oE 'container-runtime[= ]docker|container-runtime-endpoint[= ][^ ]+|containerRuntimeEndpoint"?: *[^ ]+' |
+    head -n 1
 }
 
 # With no setting, kubelet uses Docker if it has dockershim (before 1.24) and
 # containerd if not.
 default_unit() {
-	if [ -e /var/run/dockershim.sock ]; then
-		echo docker.service
-	else
-		echo containerd.service
-	fi
+  if [ -e /var/run/dockershim.sock ]; then
+    echo docker.service
+  else
+    echo containerd.service
+  fi
 }
 
 setting=$(runtime_setting 2>/dev/null)
