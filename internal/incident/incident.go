@@ -127,9 +127,11 @@ type Run struct {
 	ApprovedBy []approvals.Person `json:"approvedBy,omitempty"`
 	Phase      v1beta1.Phase      `json:"phase"`
 	Message    string             `json:"message,omitempty"`
-	Outcome    v1beta1.Outcome    `json:"outcome,omitempty"`
-	CreatedAt  time.Time          `json:"createdAt"`
-	FinishedAt time.Time          `json:"finishedAt,omitzero"`
+	// LastLine is where a script says what it did.
+	LastLine   string          `json:"lastLine,omitempty"`
+	Outcome    v1beta1.Outcome `json:"outcome,omitempty"`
+	CreatedAt  time.Time       `json:"createdAt"`
+	FinishedAt time.Time       `json:"finishedAt,omitzero"`
 }
 
 // Lead returns the problem that speaks for the incident. An incident that is stored always has one.

@@ -50,7 +50,7 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 	case phase == "":
 		return Order{Verb: Cancel, Job: job, Why: madeByHand, Outcome: v1beta1.OutcomeNotCured}
 	case phase == v1beta1.PhasePending && p.overtaken(job) != "":
-		return Order{Verb: Cancel, Job: job, Why: p.overtaken(job)}
+		return Order{Verb: Cancel, Job: job, Why: job.Spec.Operation + " did not run. " + p.overtaken(job)}
 	case !phase.Finished():
 		return Order{Verb: Advance, Job: job}
 	case job.Status.Outcome == "" && p.outcome(job) != "":

@@ -129,7 +129,8 @@ func authority(job *v1beta1.NodeJob) string {
 }
 
 func (p *pass) follow(run *Run) {
-	status := v1beta1.NodeJobStatus{Phase: v1beta1.PhaseUnknown, Message: "Its NodeJob was deleted before it had finished."}
+	status := v1beta1.NodeJobStatus{Phase: v1beta1.PhaseUnknown, Message: fmt.Sprintf(
+		"It is not known whether %s ran: its NodeJob was deleted before it had finished.", run.Operation)}
 	job := p.job(run.Job)
 	if job != nil {
 		status = job.Status
@@ -146,30 +147,20 @@ func (p *pass) follow(run *Run) {
 	if status.FinishedAt != nil {
 		run.FinishedAt = status.FinishedAt.Time
 	}
+	if status.ExitCode != nil {
+		run.LastLine = status.Output[strings.LastIndexByte(status.Output, '\n')+1:]
+	}
 	p.note(result(run, status.StepResult))
 }
 
-var endings = map[v1beta1.Phase]string{
-	v1beta1.PhaseSucceeded: "succeeded",
-	v1beta1.PhaseFailed:    "failed",
-	v1beta1.PhaseCancelled: "did not run",
-	v1beta1.PhaseUnknown:   "has an unknown result",
-}
-
 func result(run *Run, r v1beta1.StepResult) Entry {
-	e := Entry{Key: "finished/" + run.Job, Kind: EntryFailed, Output: r.Output}
-	e.Text = strings.TrimSpace(fmt.Sprintf("%s %s. %s", run.Operation, endings[run.Phase], run.Message))
+	e := Entry{Key: "finished/" + run.Job, Kind: EntryFailed, Text: run.Message, Output: r.Output}
 	if run.Phase == v1beta1.PhaseSucceeded {
 		e.Kind = EntrySucceeded
 	}
-	var details []string
-	if r.ExitCode != nil {
-		details = append(details, fmt.Sprintf("Exit code %d", *r.ExitCode))
-	}
 	if r.ExecutionID != "" {
-		details = append(details, "OOS execution "+r.ExecutionID)
+		e.Detail = "OOS execution " + r.ExecutionID
 	}
-	e.Detail = strings.Join(details, " · ")
 	return e
 }
 

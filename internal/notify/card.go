@@ -103,9 +103,11 @@ func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 var risks = map[v1beta1.Risk]string{v1beta1.RiskLow: "low risk", v1beta1.RiskDisruptive: "disruptive"}
 
 func attemptOf(run *incident.Run) bot.Attempt {
-	result := cmp.Or(run.Message, string(run.Phase))
-	if run.Phase.Finished() && run.Phase != v1beta1.PhaseSucceeded {
-		result = fmt.Sprintf("%s. %s", run.Phase, run.Message)
+	result := cmp.Or(run.Message, "Starting.")
+	if run.Phase == v1beta1.PhaseSucceeded {
+		result = cmp.Or(run.LastLine, result)
+	} else if run.LastLine != "" {
+		result += " " + run.LastLine
 	}
 	return bot.Attempt{Operation: run.Operation, ApprovedBy: users(run.ApprovedBy), At: run.CreatedAt, Result: result}
 }

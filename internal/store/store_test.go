@@ -1,0 +1,112 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/incident"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, path string) *Store {
+	t.Helper()
+	s, err := Open(path)
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func sick(id, node string, state incident.State) incident.Incident {
+	return incident.Incident{ID: id, Node: incident.Node{Name: node}, Problems: []incident.Problem{{Key: "k", State: state}}}
+}
+
+func TestEverythingSurvivesARestart(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new", "state.db")
+	before := open(t, path)
+	current, vote, sent := sick("b", "node-1", incident.Held), approvals.Vote{Request: "ask"}, Delivery{TS: "1.000001", Told: 2}
+	for _, inc := range []incident.Incident{sick("z", "node-1", incident.Healed), current, sick("c", "node-2", incident.Healed)} {
+		must(t, before.SaveIncident(inc))
+	}
+	must(t, before.AddVote("b", func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return vote, nil }))
+	refusal := before.AddVote("b", func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return vote, approvals.ErrClosed })
+	must(t, before.SaveDelivery("b", sent))
+	must(t, before.Close())
+
+	s := open(t, path)
+	latest, err1 := s.Latest("node-1")
+	nobody, err2 := s.Latest("node-3")
+	active, err3 := s.Active()
+	votes, err4 := s.Votes("b")
+	delivery, err5 := s.Delivery("b")
+	must(t, errors.Join(err1, err2, err3, err4, err5))
+	if diff := cmp.Diff(
+		[]any{before.ID(), current, incident.Incident{}, []incident.Incident{current}, []approvals.Vote{vote}, sent, true},
+		[]any{s.ID(), latest, nobody, active, votes, delivery, errors.Is(refusal, approvals.ErrClosed)},
+	); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func writeBolt(t *testing.T, path, bucket, format string) {
+	t.Helper()
+	// With no freelist on disk, bbolt writes one as soon as the file is opened for writing.
+	db, err := bolt.Open(path, 0o600, &bolt.Options{NoFreelistSync: true})
+	must(t, err)
+	must(t, db.Update(func(tx *bolt.Tx) error {
+		b, err := tx.CreateBucket([]byte(bucket))
+		if err != nil {
+			return err
+		}
+		return b.Put(keyFormat, []byte(format))
+	}))
+	must(t, db.Close())
+}
+
+func TestRefusedFileIsLeftUntouched(t *testing.T) {
+	for want, prepare := range map[string]func(t *testing.T, path string){
+		"format 2, from a newer noderepair": func(t *testing.T, path string) { writeBolt(t, path, "meta", "2") },
+		"not a noderepair state file":       func(t *testing.T, path string) { writeBolt(t, path, "other", "1") },
+		"held by another process":           func(t *testing.T, path string) { open(t, path) },
+		"move it aside": func(t *testing.T, path string) {
+			must(t, os.WriteFile(path, bytes.Repeat([]byte("not a database\n"), 2000), 0o600))
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "state.db")
+			prepare(t, path)
+			before, err := os.ReadFile(path)
+			must(t, err)
+
+			if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+				t.Errorf("Open = %v, want an error with the path and %q", err, want)
+			}
+			after, err := os.ReadFile(path)
+			must(t, err)
+			if !bytes.Equal(before, after) {
+				t.Error("the file was changed")
+			}
+		})
+	}
+}
+
+func TestEmptyFileIsANewOne(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	must(t, os.WriteFile(path, nil, 0o600))
+	if open(t, path).ID() == "" {
+		t.Error("the file has no id")
+	}
+}
