@@ -18,10 +18,13 @@ const EXECUTION_TONES = { Success: "good", Failed: "bad", Cancelled: "bad" };
 
 /** @type {ClusterNode[]} */
 let nodes = [];
+/** @type {Set<string>} The nodes that have had a story or a repair. */
+const used = new Set();
 
 /** @param {import("./api.js").Snapshot} snapshot */
 export function drawPanel({ state, executions }) {
   nodes = state.nodes;
+  for (const { node } of executions) used.add(node);
   const faults = state.faults.filter((fault) => fault.id !== "healthy");
   patch(byId("bot-status"), drawBotStatus(state));
   patch(byId("node-count"), `${nodes.filter(isHealthy).length} of ${nodes.length} healthy`);
@@ -110,8 +113,11 @@ function kubectlLine({ kubectl, kubeconfig }) {
 
 /** @param {string | undefined} fault */
 async function startStory(fault) {
-  const node = nodes.find(isHealthy);
+  // On a node with a past, the fault would be a relapse and reopen the old card.
+  const healthy = nodes.filter(isHealthy);
+  const node = healthy.find(({ name }) => !used.has(name)) ?? healthy[0];
   if (!node) throw new Error("No node is healthy. Clear one, or let a repair finish.");
+  used.add(node.name);
   node.faults = [String(fault)]; // so that a second story, before the next poll, takes another node
   await post("fault", { node: node.name, fault });
   showView("slack");

@@ -1,0 +1,194 @@
+package e2e_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+)
+
+func ntpRule(t *testing.T) string {
+	t.Helper()
+	rule, err := os.ReadFile("testdata/ntp-rule.yaml")
+	must(t, err)
+	return string(rule)
+}
+
+func TestAutomaticRepair(t *testing.T) {
+	for name, rules := range map[string]string{"the default rules": "", "ACK's rule": ntpRule(t)} {
+		t.Run(name, func(t *testing.T) {
+			if rules != "" {
+				applyRules(t, rules)
+			}
+			n := freshNode(t)
+			n.fault("clock-unsynced", "")
+
+			card := n.awaitHealed()
+			wantText(t, "the card", card.Shown, "demo: ", "NTPProblem=True", "`restart-ntpd` (automatic", "Restarted chronyd.service.")
+			n.wantExecutions("restart-ntpd")
+			n.wantCommands("systemctl restart chronyd.service")
+
+			job := n.awaitOnlyJob(v1beta1.OutcomeCured)
+			if s := job.Status; s.Phase != v1beta1.PhaseSucceeded || s.ExitCode == nil || *s.ExitCode != 0 || s.ExecutionID == "" {
+				t.Errorf("status = %+v, want Succeeded with exit code 0 and an execution", s)
+			}
+			wantText(t, "the thread", shown(thread(card)), job.Name, job.Status.ExecutionID, "Restarted chronyd.service.")
+			wantText(t, "the NodeJob", kubectl(t, "", "get", "nodejobs.nodes.alibabacloud.com", job.Name, "-o", "yaml"),
+				"systemctl restart chronyd.service", "output: Restarted chronyd.service.")
+			wantText(t, "the table", kubectl(t, "", "get", "nodejobs", job.Name), n.name, "restart-ntpd", "Succeeded", "Cured")
+			for _, m := range append(thread(card), card) {
+				if len(m.Notified) > 0 {
+					t.Errorf("%q woke %v, though nobody was needed", m.Shown, m.Notified)
+				}
+			}
+		})
+	}
+}
+
+func TestPausedDetectorRunsNothingUntilResumed(t *testing.T) {
+	applyRules(t, strings.Replace(ntpRule(t), "paused: false", "paused: true", 1))
+	n := freshNode(t)
+	n.fault("clock-unsynced", "")
+
+	if card := n.awaitCard("is held", "is paused"); len(card.Buttons) > 0 {
+		t.Errorf("a paused rule has buttons: %+v", card.Buttons)
+	}
+	n.wantUntouched()
+
+	applyRules(t, ntpRule(t))
+	n.awaitHealed()
+	n.wantExecutions("restart-ntpd")
+}
+
+func TestDiagnosedRepair(t *testing.T) {
+	for fault, evidence := range map[string][]string{
+		"runtime-message-too-large":           {"The stalled PLEG is the symptom", "PLEG is not healthy"},
+		"runtime-message-too-large-sandboxes": {"The stalled PLEG is the symptom", "dead sandboxes"},
+		"runtime-message-too-large-early":     {"dead containers; the list fits again"},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			n := freshNode(t)
+			n.fault(fault, "")
+
+			card := n.awaitHealed()
+			wantText(t, "the card", card.Shown, "Dead containers have pushed the runtime's list reply over 16 MiB", "ContainerGCFailed", "ResourceExhausted")
+			wantText(t, "the card", card.Shown, evidence...)
+			n.wantExecutions("prune-containers")
+			n.awaitOnlyJob(v1beta1.OutcomeCured)
+			if faults := box.Machine(n.name).Report().Faults; len(faults) > 0 {
+				t.Errorf("the machine still has %v", faults)
+			}
+		})
+	}
+}
+
+func TestOldEventDoesNotExplainANewStall(t *testing.T) {
+	n := freshNode(t)
+	n.fault("runtime-message-too-large-early", "")
+	n.awaitHealed()
+
+	n.fault("pleg-unhealthy", "")
+	await(t, "a second card that asks", func() bool {
+		cards := n.cards()
+		return len(cards) == 2 && strings.Contains(cards[1].Shown, "run restart-runtime on")
+	})
+	n.wantExecutions("prune-containers")
+}
+
+func TestApprovedRepair(t *testing.T) {
+	n := freshNode(t)
+	n.fault("pleg-unhealthy", "")
+
+	ask := n.awaitAsk("restart-runtime")
+	if woken := n.awaitReply("Approve or deny").Notified; !slices.Equal(woken, []string{"approver", "approver2"}) {
+		t.Errorf("the ask woke %v, want both approvers", woken)
+	}
+	ask.clickRefused("viewer", "approve", "only approvers")
+	ask.clickRefused("viewer", "deny", "only approvers")
+	ask.clickRefused("outsider", "approve", "another workspace")
+	n.awaitAsk("restart-runtime")
+	n.wantUntouched()
+
+	ask.click("approver", "approve")
+	ask.clickRefused("approver2", "approve", "no longer open")
+	card := n.awaitHealed()
+	ask.clickRefused("approver", "approve", "no longer open")
+
+	wantText(t, "the card", card.Shown, "approved by <@UAPPROVER>")
+	if len(card.Buttons) > 0 {
+		t.Errorf("a healed card has buttons: %+v", card.Buttons)
+	}
+	n.wantExecutions("restart-runtime")
+	n.wantCommands("systemctl restart containerd.service")
+	if by := n.awaitOnlyJob(v1beta1.OutcomeCured).Spec.ApprovedBy; len(by) != 1 || by[0].ID != "UAPPROVER" || by[0].Name != "approver" {
+		t.Errorf("approvedBy = %+v, want only approver", by)
+	}
+}
+
+func TestDenyEndsIt(t *testing.T) {
+	n := freshNode(t)
+	n.fault("pleg-unhealthy", "")
+	ask := n.awaitAsk("restart-runtime")
+
+	ask.click("approver2", "deny")
+	n.awaitCard("Denied by <@UAPPROVER2>")
+	ask.clickRefused("approver", "approve", "no longer open")
+
+	// A whole story on another node gives a restarted bot the time to ask again, if it would.
+	restartBot(t, nil, nil)
+	other := freshNode(t)
+	other.fault("clock-unsynced", "")
+	other.awaitHealed()
+	if card := n.awaitCard("Denied by"); len(card.Buttons) > 0 {
+		t.Errorf("a denied card has buttons: %+v", card.Buttons)
+	}
+	n.wantUntouched()
+
+	n.fault("healthy", "")
+	n.awaitCard(n.name + " recovered")
+}
+
+func TestLadderClimbsAndRunsOut(t *testing.T) {
+	applyRules(t, repairer(`{rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [
+  {nodeOperation: restart-runtime, approval: none}, {nodeOperation: restart-kubelet}]}]}`))
+	n := freshNode(t)
+	n.fault("pleg-unhealthy", "nothing")
+
+	n.awaitCard(n.name+" needs you", "no healer is left", "What you can do")
+	if woken := n.awaitReply("needs a person").Notified; len(woken) == 0 {
+		t.Error("nobody was told that the ladder ran out")
+	}
+	n.wantExecutions("restart-runtime", "restart-kubelet")
+}
+
+func TestFaultWithNoRuleNeedsAClick(t *testing.T) {
+	applyRules(t, ntpRule(t))
+	n := freshNode(t)
+	n.fault("runtime-message-too-large", "")
+
+	ask := n.awaitAsk("prune-containers")
+	wantText(t, "the card", ask.card.Shown, "No rule covers this fault")
+	n.wantUntouched()
+	ask.click("approver", "approve")
+	n.awaitHealed()
+}
+
+func TestStatusAndHelp(t *testing.T) {
+	command := func(text string) string {
+		reply, err := box.Command(t.Context(), "viewer", text)
+		must(t, err)
+		return reply.Shown
+	}
+	await(t, "earlier incidents to end", func() bool {
+		return strings.Contains(command("status"), "demo: no open incidents · 60/60 nodes Ready")
+	})
+
+	n := freshNode(t)
+	n.fault("pleg-unhealthy", "")
+	n.awaitReply("Approve or deny")
+	wantText(t, "status", command(" Status "), "1 needs you", "59/60 nodes Ready", "|"+n.name+">", "PLEG is stalled", "Waiting for approval")
+	wantText(t, "help", command("help"), "`/noderepair status`", "`/noderepair help`")
+	wantText(t, "an unknown command", command("<!channel> reboot"), "There is no command `&lt;!channel&gt; reboot`", "`/noderepair status`")
+}
