@@ -144,6 +144,8 @@ func (p Policy) Admit(r Request, earlier []Vote, v Vote) error {
 		return nil
 	case verdict.Outcome == Expired:
 		return ErrExpired
+	case verdict.Outcome == Approved && v.Choice == Deny:
+		return nil // a guard may be holding the step, and until it starts it can be stopped
 	case verdict.Outcome != Pending || v.Choice == Renew:
 		return ErrClosed
 	case v.Choice == Approve && hasVoted(verdict.Votes, v.By):

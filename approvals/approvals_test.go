@@ -68,6 +68,7 @@ func TestAdmit(t *testing.T) {
 	}{
 		{"second person", yes, vote("U2", Approve), nil},
 		{"change of mind", yes, vote("U1", Deny), nil},
+		{"a no to a step that is approved and held", append(yes, vote("U2", Approve)), vote("U2", Deny), nil},
 		{"repeat", yes, vote("U1", Approve), ErrRepeated},
 		{"not listed", nil, vote("U9", Deny), ErrNotApprover},
 		{"outsider", nil, vote("U1", Approve, outsider), ErrOutsider},

@@ -46,6 +46,7 @@ type Card struct {
 // CardTag travels with a card as metadata, so that it can be found again.
 type CardTag struct {
 	Incident string
+	Node     string
 	NodeUID  string
 	Open     bool
 }
@@ -86,6 +87,8 @@ type Attempt struct {
 // Step is a repair that has not started.
 type Step struct {
 	Operation, Risk, Description string
+	// Then is the operation that would follow unasked.
+	Then string
 }
 
 // Ask puts buttons on a card.
@@ -94,6 +97,8 @@ type Ask struct {
 	Value string
 	// Expired leaves only the button that asks again.
 	Expired bool
+	// Approved leaves only Deny, for a step that a guard still holds.
+	Approved bool
 }
 
 // A message's blocks are refused somewhere above 11,000 characters, and at 50 blocks.
@@ -172,7 +177,11 @@ func (p Problem) next() string {
 	if p.Next == nil {
 		return ""
 	}
-	return fmt.Sprintf("*Plan:* %s (%s). %s", code(p.Next.Operation), plain(p.Next.Risk), plain(p.Next.Description))
+	plan := fmt.Sprintf("*Plan:* %s (%s). %s", code(p.Next.Operation), plain(p.Next.Risk), plain(p.Next.Description))
+	if p.Next.Then != "" {
+		plan += " If that does not help, " + code(p.Next.Then) + " follows by itself."
+	}
+	return plan
 }
 
 func (p Problem) status() string {
@@ -211,9 +220,11 @@ func (a *Ask) buttons() slack.Block {
 	if a.Expired {
 		return slack.NewActionBlock("", button(AskAgain, "Ask again"))
 	}
-	return slack.NewActionBlock("",
-		button(Approve, "Approve").WithStyle(slack.StylePrimary),
-		button(Deny, "Deny").WithStyle(slack.StyleDanger))
+	deny := button(Deny, "Deny").WithStyle(slack.StyleDanger)
+	if a.Approved {
+		return slack.NewActionBlock("", deny)
+	}
+	return slack.NewActionBlock("", button(Approve, "Approve").WithStyle(slack.StylePrimary), deny)
 }
 
 // Reply is one message in a card's thread. Every string is plain text.

@@ -37,7 +37,7 @@ func (m message) options(more ...slack.MsgOption) []slack.MsgOption {
 func (b *Bot) cardOptions(card Card) []slack.MsgOption {
 	return card.render(b.config.Cluster).options(slack.MsgOptionMetadata(slack.SlackMetadata{
 		EventType:    cardEvent,
-		EventPayload: map[string]any{"incident": card.Incident, "node_uid": card.NodeUID, "open": strconv.FormatBool(card.Open)},
+		EventPayload: map[string]any{"incident": card.Incident, "node": card.Node, "node_uid": card.NodeUID, "open": strconv.FormatBool(card.Open)},
 	}))
 }
 
@@ -100,7 +100,7 @@ func (b *Bot) FindCards(ctx context.Context, since time.Time) ([]PostedCard, err
 		}
 		for _, m := range page.Messages {
 			if m.BotID == self.BotID && m.Metadata.EventType == cardEvent {
-				tag := CardTag{Incident: field(&m, "incident"), NodeUID: field(&m, "node_uid"), Open: field(&m, "open") == "true"}
+				tag := CardTag{Incident: field(&m, "incident"), Node: field(&m, "node"), NodeUID: field(&m, "node_uid"), Open: field(&m, "open") == "true"}
 				cards = append(cards, PostedCard{Ref{b.config.Channel, m.Timestamp}, tag})
 			}
 		}

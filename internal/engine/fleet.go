@@ -66,5 +66,6 @@ func identify(node *corev1.Node) *incident.Node {
 		Pool:      cmp.Or(node.Labels["alibabacloud.com/nodepool-id"], node.Labels["node.alibabacloud.com/nodepool-id"]),
 		Zone:      node.Labels[corev1.LabelTopologyZone],
 		CreatedAt: node.CreationTimestamp.Time,
+		NotReady:  !slices.ContainsFunc(node.Status.Conditions, isReady),
 	}
 }

@@ -26,8 +26,8 @@ func (e *Engine) pass(ctx context.Context, name string) error {
 		return err
 	}
 	decision := incident.Next(latest, facts, e.Now())
-	if decision.Create {
-		decision, err = e.startJob(ctx, name, &latest)
+	if decision.Create || slices.ContainsFunc(decision.Orders, sends) {
+		decision, err = e.dispatchJob(ctx, name, &latest)
 	} else {
 		err = e.commit(name, &latest, &decision)
 	}
@@ -35,6 +35,11 @@ func (e *Engine) pass(ctx context.Context, name string) error {
 		return err
 	}
 	return e.act(ctx, name, decision.Orders)
+}
+
+// sends reports whether the order can make a job's first call to OOS.
+func sends(order incident.Order) bool {
+	return order.Verb == incident.Advance && order.Job.Status.Phase == v1beta1.PhasePending
 }
 
 func (e *Engine) latest(node string) (incident.Incident, error) {
@@ -53,8 +58,8 @@ func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
 	return node == nil || len(e.rules.Load().Faults(node, latest.Recent(e.Watcher.Events(name)), e.Now())) == 0
 }
 
-// startJob decides once more, under the lock and on live data, and creates the job if that still stands.
-func (e *Engine) startJob(ctx context.Context, name string, latest *incident.Incident) (incident.Decision, error) {
+// dispatchJob decides once more, under the lock and on live data, before a job is created or sent.
+func (e *Engine) dispatchJob(ctx context.Context, name string, latest *incident.Incident) (incident.Decision, error) {
 	e.dispatch.Lock()
 	defer e.dispatch.Unlock()
 
@@ -64,6 +69,10 @@ func (e *Engine) startJob(ctx context.Context, name string, latest *incident.Inc
 	}
 	decision := incident.Next(*latest, facts, e.Now())
 	if err := e.commit(name, latest, &decision); err != nil || !decision.Create {
+		return decision, err
+	}
+	// With the intent on file no more votes are taken. One that slipped in since the read may be a no.
+	if votes, err := e.Store.Votes(latest.ID); err != nil || len(votes) != len(facts.Votes) {
 		return decision, err
 	}
 
@@ -94,7 +103,7 @@ func (e *Engine) commit(name string, before *incident.Incident, decision *incide
 		e.Committed(after.ID)
 	}
 	e.drafts.update(name, after)
-	e.held.set(name, slices.ContainsFunc(after.Problems, func(p incident.Problem) bool { return p.State == incident.Held }))
+	e.held.set(name, slices.ContainsFunc(after.Problems, func(p incident.Problem) bool { return p.State == incident.Held || p.State == incident.NeedsHuman }))
 
 	switch {
 	case after.Active() && !decision.Wake.IsZero():

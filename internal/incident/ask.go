@@ -16,7 +16,7 @@ import (
 // has its yeses. If it has, they are written into the intent.
 func (p *pass) approved(pr *Problem, step policy.Step, intent *Intent) bool {
 	if have := len(p.Approvals.Approvers); have < step.Approvals {
-		p.halt(pr, NeedsHuman, policy.Wait{Reason: "no-approvers", Text: fmt.Sprintf(
+		p.giveUp(pr, policy.Wait{Reason: "no-approvers", Text: fmt.Sprintf(
 			"%s needs %s, and the bot has %s. Add Slack user ids to --approvers.",
 			step.Name, count(step.Approvals, "approval"), count(have, "approver"))})
 		return false

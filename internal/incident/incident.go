@@ -67,6 +67,7 @@ type Node struct {
 	Pool       string    `json:"pool,omitempty"`
 	Zone       string    `json:"zone,omitempty"`
 	CreatedAt  time.Time `json:"createdAt"`
+	NotReady   bool      `json:"notReady,omitempty"`
 }
 
 // Problem is one spell of one fault.
@@ -102,6 +103,8 @@ type Plan struct {
 	Operation   string       `json:"operation"`
 	Description string       `json:"description"`
 	Risk        v1beta1.Risk `json:"risk"`
+	// Then is the step that would follow without anyone being asked.
+	Then string `json:"then,omitempty"`
 }
 
 // Ask is a request for approval and the yeses that it has so far.
@@ -128,7 +131,11 @@ type Run struct {
 	Phase      v1beta1.Phase      `json:"phase"`
 	Message    string             `json:"message,omitempty"`
 	// LastLine is where a script says what it did.
-	LastLine   string          `json:"lastLine,omitempty"`
+	LastLine string `json:"lastLine,omitempty"`
+	// Exited is set if the script is known to have run to an exit code.
+	Exited bool `json:"exited,omitempty"`
+	// Outlasted is set once the fault has been seen to outlast the job, which then gets no credit.
+	Outlasted  bool            `json:"outlasted,omitempty"`
 	Outcome    v1beta1.Outcome `json:"outcome,omitempty"`
 	CreatedAt  time.Time       `json:"createdAt"`
 	FinishedAt time.Time       `json:"finishedAt,omitzero"`
@@ -156,7 +163,7 @@ func (inc *Incident) Active() bool {
 // Request returns the open request with that id.
 func (inc *Incident) Request(id string) (approvals.Request, bool) {
 	for _, p := range inc.Problems {
-		if p.Ask != nil && p.Ask.ID == id {
+		if dispatched := inc.Intent != nil && inc.Intent.Spec.Problem == p.Key; p.Ask != nil && p.Ask.ID == id && !dispatched {
 			return p.Ask.Request, true
 		}
 	}

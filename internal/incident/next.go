@@ -8,6 +8,7 @@ import (
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/diagnosis"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -119,6 +120,11 @@ func (p *pass) nodeIsGone() bool {
 }
 
 func (p *pass) decide() {
+	// A node with a wrong clock takes other scripts for late, so the clock goes first.
+	if i := slices.IndexFunc(p.inc.Problems, func(pr Problem) bool { return pr.Key == string(diagnosis.ClockUnsynced) }); i > 0 {
+		clock := p.inc.Problems[i]
+		p.inc.Problems = slices.Insert(slices.Delete(p.inc.Problems, i, i+1), 0, clock)
+	}
 	for i := range p.inc.Problems {
 		pr := &p.inc.Problems[i]
 		if pr.State.Ended() || pr.State == Watching {

@@ -263,13 +263,14 @@ func TestFaultThatOnlyEventsShow(t *testing.T) {
 	w.want(NeedsHuman, "out-of-healers", "prune-containers")
 }
 
-func TestUnknownResultKeepsTheNodeUntilItIsWell(t *testing.T) {
+func TestAfterAnUnknownResultNothingRunsUnasked(t *testing.T) {
 	w := newWorld(t)
 	w.show(oversized("Ready"))
 	w.finish(v1beta1.PhaseUnknown)
-	w.show(oversized("Ready"), drift())
 	w.elapse(time.Hour)
 	w.want(NeedsHuman, "unknown-result", "prune-containers")
+	w.show(oversized("Ready"), drift())
+	w.want(AwaitingApproval, "approval", "prune-containers")
 
 	w.show(drift())
 	w.elapse(settle)
@@ -324,11 +325,13 @@ func TestJobThatDiffersFromTheIntentIsNotAccepted(t *testing.T) {
 
 func TestPendingJobIsCancelledWhenTheWorldMovesOn(t *testing.T) {
 	for name, change := range map[string]func(*world){
-		"recovered": func(w *world) { w.Faults = nil },
-		"paused":    func(w *world) { w.Faults[0].Paused = true },
-		"rebooted":  func(w *world) { w.Node.BootID = "another" },
-		"storm":     func(w *world) { w.Fleet.Sick = 9 },
-		"deleted":   func(w *world) { w.Node, w.Faults = nil, nil },
+		"recovered":     func(w *world) { w.Faults = nil },
+		"paused":        func(w *world) { w.Faults[0].Paused = true },
+		"rebooted":      func(w *world) { w.Node.BootID = "another" },
+		"rule emptied":  func(w *world) { w.Faults[0].Ladder = nil },
+		"rule now asks": func(w *world) { w.Faults[0].Ladder[0].Approvals = 1 },
+		"storm":         func(w *world) { w.Fleet.Sick = 9 },
+		"deleted":       func(w *world) { w.Node, w.Faults = nil, nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -337,7 +340,8 @@ func TestPendingJobIsCancelledWhenTheWorldMovesOn(t *testing.T) {
 			change(w)
 			w.oosDown = false
 			w.run()
-			if w.Jobs[0].Status.Phase != v1beta1.PhaseCancelled || len(w.sent) > 0 {
+			// After a reboot a fault that is still there gets a job of its own.
+			if w.Jobs[0].Status.Phase != v1beta1.PhaseCancelled || len(w.sent) > 0 && w.sent[0].Spec.BootID != "another" {
 				t.Errorf("phase = %s, sent = %d", w.Jobs[0].Status.Phase, len(w.sent))
 			}
 		})
@@ -363,4 +367,54 @@ func TestTickingMessageChangesNothing(t *testing.T) {
 	if !w.inc.Equal(&before) {
 		t.Error("the incident changed, which costs a write and an edit")
 	}
+}
+
+func TestClockIsRepairedFirst(t *testing.T) {
+	w := newWorld(t)
+	w.show(oversized("Ready"), drift())
+	w.want(Repairing, "running", "restart-ntpd")
+}
+
+func TestNotHealedWhileAnotherFaultIsBeingWatched(t *testing.T) {
+	w := newWorld(t)
+	w.show(drift())
+	w.finish(v1beta1.PhaseSucceeded)
+	f := stall()
+	f.Wait = 2 * settle
+	w.show(f)
+	w.elapse(settle)
+	w.want(Verifying, "another-fault", "restart-ntpd")
+	w.show()
+	w.want(Healed, "healed", "restart-ntpd")
+}
+
+func TestJobThatTheFaultOutlastedGetsNoCredit(t *testing.T) {
+	w := newWorld(t)
+	w.show(drift())
+	w.finish(v1beta1.PhaseSucceeded)
+	w.elapse(cureTimeout)
+	w.show()
+	w.elapse(settle)
+	w.want(Recovered, "recovered", "restart-ntpd")
+}
+
+func TestJobThatAGuardCancelledResumesByItself(t *testing.T) {
+	w := newWorld(t)
+	w.oosDown = true
+	w.show(drift())
+	w.Fleet.Sick = 9
+	w.run()
+	w.Fleet.Sick, w.oosDown = 1, false
+	w.run()
+	w.want(Repairing, "running", "restart-ntpd")
+}
+
+func TestNextStepAsksIfTheLastMayNotHaveRun(t *testing.T) {
+	w := newWorld(t)
+	w.show(stall())
+	w.vote("U1", approvals.Approve)
+	w.run()
+	w.Jobs[0].Status.Phase = v1beta1.PhaseFailed
+	w.run()
+	w.want(AwaitingApproval, "approval", "restart-runtime")
 }

@@ -2,8 +2,11 @@ package incident
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // Verb is something to do to a NodeJob.
@@ -27,7 +30,7 @@ type Order struct {
 	Job  *v1beta1.NodeJob
 	// Why explains a Cancel.
 	Why string
-	// Outcome is written by Close, and by a Cancel of a job that belongs to no incident.
+	// Outcome is written by Close and by Cancel, so that a cancelled job leaves no mark on the ladder.
 	Outcome v1beta1.Outcome
 }
 
@@ -50,7 +53,7 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 	case phase == "":
 		return Order{Verb: Cancel, Job: job, Why: madeByHand, Outcome: v1beta1.OutcomeNotCured}
 	case phase == v1beta1.PhasePending && p.overtaken(job) != "":
-		return Order{Verb: Cancel, Job: job, Why: job.Spec.Operation + " did not run. " + p.overtaken(job)}
+		return Order{Verb: Cancel, Job: job, Why: job.Spec.Operation + " did not run. " + p.overtaken(job), Outcome: v1beta1.OutcomeNotCured}
 	case !phase.Finished():
 		return Order{Verb: Advance, Job: job}
 	case job.Status.Outcome == "" && p.outcome(job) != "":
@@ -75,7 +78,23 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 	if wait := cmp.Or(switchedOff(fault, job.Spec.Operation), p.Limits.Storm(p.Fleet)); wait != nil {
 		return wait.Text
 	}
+	if !p.permitted(job, fault.Ladder) {
+		return "The rules or the approvers changed before the job could start."
+	}
 	return ""
+}
+
+// permitted reports whether the ladder still has the job's step, and its yeses still suffice.
+func (p *pass) permitted(job *v1beta1.NodeJob, ladder []policy.Step) bool {
+	yeses := 0
+	for _, by := range job.Spec.ApprovedBy {
+		if p.Approvals.Authorize(approvals.Person{ID: by.ID}) == nil {
+			yeses++
+		}
+	}
+	return slices.ContainsFunc(ladder, func(step policy.Step) bool {
+		return step.Name == job.Spec.Operation && slices.Equal(step.Steps, job.Spec.Steps) && step.Approvals <= yeses
+	})
 }
 
 func (p *pass) outcome(job *v1beta1.NodeJob) v1beta1.Outcome {

@@ -66,7 +66,7 @@ func (w *world) checkJobs() {
 		if job.Status.Phase == "" || job.Status.Phase == v1beta1.PhaseCancelled {
 			continue
 		}
-		if holdsSlot(job.Status.Phase, job.Status.Outcome) {
+		if !job.Status.Phase.Finished() {
 			busy++
 		}
 		if step := job.Spec.Problem + "/" + job.Spec.Operation; job.Status.Outcome == "" {

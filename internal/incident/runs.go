@@ -22,11 +22,8 @@ func IsOpen(job *v1beta1.NodeJob) bool {
 
 // Disrupts reports whether a job counts against the limit of disrupted nodes.
 func Disrupts(job *v1beta1.NodeJob) bool {
-	return job.Spec.Risk != v1beta1.RiskLow && holdsSlot(job.Status.Phase, job.Status.Outcome)
-}
-
-func holdsSlot(phase v1beta1.Phase, outcome v1beta1.Outcome) bool {
-	return !phase.Finished() || phase == v1beta1.PhaseUnknown && outcome == ""
+	status := &job.Status
+	return job.Spec.Risk != v1beta1.RiskLow && (!status.Phase.Finished() || status.Phase == v1beta1.PhaseUnknown && status.Outcome == "")
 }
 
 // inEpisode reports whether the bot accepted the job for a fault that has not ended.
@@ -114,7 +111,7 @@ func (p *pass) adopt(job *v1beta1.NodeJob) {
 	pr.State, pr.Ask = Repairing, nil // the yes is spent
 
 	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Detail: "NodeJob " + run.Job,
-		Text: fmt.Sprintf("Running %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
+		Text: fmt.Sprintf("Starting %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
 }
 
 func authority(job *v1beta1.NodeJob) string {
@@ -147,7 +144,7 @@ func (p *pass) follow(run *Run) {
 	if status.FinishedAt != nil {
 		run.FinishedAt = status.FinishedAt.Time
 	}
-	if status.ExitCode != nil {
+	if run.Exited = status.ExitCode != nil; run.Exited {
 		run.LastLine = status.Output[strings.LastIndexByte(status.Output, '\n')+1:]
 	}
 	p.note(result(run, status.StepResult))

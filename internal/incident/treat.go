@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -15,14 +16,14 @@ func (p *pass) treat(pr *Problem, f *policy.Fault) {
 	if !ok {
 		return
 	}
-	pr.Next = &Plan{Operation: step.Name, Description: step.Description, Risk: step.Risk}
+	pr.Next = &Plan{Operation: step.Name, Description: step.Description, Risk: step.Risk, Then: unaskedAfter(f.Ladder, step)}
 
 	if wait := switchedOff(f, step.Name); wait != nil {
 		p.halt(pr, Held, *wait)
 		return
 	}
 	if p.CannotRepair != "" {
-		p.halt(pr, NeedsHuman, policy.Wait{Reason: "cannot-repair", Text: p.CannotRepair})
+		p.giveUp(pr, policy.Wait{Reason: "cannot-repair", Text: p.CannotRepair})
 		return
 	}
 	if wait := p.nodeIsBusy(); wait != nil {
@@ -62,7 +63,7 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 		return policy.Step{}, false
 	}
 	if len(f.Ladder) == 0 {
-		p.halt(pr, NeedsHuman, noHealer(f))
+		p.giveUp(pr, noHealer(f))
 		return policy.Step{}, false
 	}
 	step, left := untried(f.Ladder, runs)
@@ -74,11 +75,25 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 		p.giveUp(pr, *wait)
 		return policy.Step{}, false
 	}
-	// What kept the last job from running may still hold, so a person says when to try again.
-	if len(runs) > 0 && runs[len(runs)-1].Phase == v1beta1.PhaseCancelled {
+	if p.inDoubt(runs) {
 		step.Approvals = max(step.Approvals, 1)
 	}
 	return step, true
+}
+
+// inDoubt reports whether a person should say when to go on: the last job did
+// not get as far as an exit code, or one of unknown result may still be at work.
+func (p *pass) inDoubt(runs []*Run) bool {
+	return len(runs) > 0 && !runs[len(runs)-1].Exited ||
+		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Phase == v1beta1.PhaseUnknown && r.Outcome == "" })
+}
+
+func unaskedAfter(ladder []policy.Step, step policy.Step) string {
+	next := slices.IndexFunc(ladder, func(s policy.Step) bool { return s.Name == step.Name }) + 1
+	if next < len(ladder) && ladder[next].Approvals == 0 {
+		return ladder[next].Name
+	}
+	return ""
 }
 
 // isRepairing reports whether a job for the problem is on its way or under way.
@@ -88,7 +103,11 @@ func (p *pass) isRepairing(pr *Problem) bool {
 		return true
 	}
 	for _, run := range p.openRuns(pr.Key) {
-		if !run.Phase.Finished() {
+		switch run.Phase {
+		case v1beta1.PhasePending:
+			p.halt(pr, Repairing, policy.Wait{Reason: "pending", Text: "Waiting for OOS to take " + run.Operation + "."})
+			return true
+		case v1beta1.PhaseRunning:
 			p.halt(pr, Repairing, policy.Wait{Reason: "running", Text: "Running " + run.Operation + "."})
 			return true
 		}
@@ -112,6 +131,7 @@ func (p *pass) awaitsResult(pr *Problem, runs []*Run) bool {
 		p.halt(pr, Verifying, policy.Wait{Reason: "curing", Text: "Waiting for the fault to clear.", Until: deadline})
 		return true
 	}
+	last.Outlasted = true
 	return false
 }
 
@@ -133,19 +153,22 @@ func untried(ladder []policy.Step, runs []*Run) (policy.Step, bool) {
 	return policy.Step{}, false
 }
 
+// attemptWindow keeps old repairs from counting in an incident that a chronic fault holds open.
+const attemptWindow = 24 * time.Hour
+
 func (p *pass) attempts(key string) int {
 	made := 0
 	for _, run := range p.inc.Runs {
-		if run.Problem == key && run.Phase != v1beta1.PhaseCancelled {
+		if run.Problem == key && run.Phase != v1beta1.PhaseCancelled && (run.Outcome == "" || p.now.Sub(run.CreatedAt) < attemptWindow) {
 			made++
 		}
 	}
 	return made
 }
 
-// nodeIsBusy keeps to one job at a time. A job of unknown result may still be running.
+// nodeIsBusy keeps to one job at a time.
 func (p *pass) nodeIsBusy() *policy.Wait {
-	busy := slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return holdsSlot(r.Phase, r.Outcome) })
+	busy := slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return !r.Phase.Finished() })
 	if !busy && p.inc.Intent == nil {
 		return nil
 	}
@@ -156,7 +179,7 @@ func switchedOff(f *policy.Fault, operation string) *policy.Wait {
 	switch {
 	case f.Paused:
 		return &policy.Wait{Reason: "paused", Text: fmt.Sprintf(
-			"Rule %s is paused. Set its detector's paused to false to let %s run.", f.Rule, operation)}
+			"The rule for this fault is paused. Set its detector's paused to false to let %s run.", operation)}
 	case f.Observe:
 		return &policy.Wait{Reason: "observing", Text: fmt.Sprintf(
 			"The mode is observe, so nothing is touched. With mode: repair, %s would be next.", operation)}
@@ -181,11 +204,15 @@ func (p *pass) halt(pr *Problem, state State, wait policy.Wait) {
 	pr.State, pr.Wait = state, wait
 }
 
-// giveUp hands the problem to a person, and tells them once.
+// giveUp hands the problem to a person, and tells them once in each spell. In a
+// storm it waits, so that they are not woken for every node.
 func (p *pass) giveUp(pr *Problem, wait policy.Wait) {
 	p.halt(pr, NeedsHuman, wait)
+	if p.lastJob(pr.Key) == "" && p.Limits.Storm(p.Fleet) != nil {
+		return
+	}
 	p.note(Entry{
-		Key:  "stuck/" + pr.Key + "/" + p.lastJob(pr.Key),
+		Key:  entryKey("stuck/"+wait.Reason, pr.Key, pr.FirstSeen),
 		Kind: EntryStuck,
 		Text: fmt.Sprintf("%s needs a person: %s. %s", p.inc.Node.Name, pr.Title, wait.Text),
 	})

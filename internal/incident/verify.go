@@ -31,6 +31,12 @@ func (p *pass) verify(pr *Problem) {
 			"The fault has cleared, and must stay away for %s.", Span(p.Timing.Settle))})
 		return
 	}
+	if i := slices.IndexFunc(p.inc.Problems, func(other Problem) bool { return other.State == Watching }); i >= 0 {
+		other := p.inc.Problems[i]
+		p.halt(pr, Verifying, policy.Wait{Reason: "another-fault", Until: other.Wait.Until,
+			Text: "This fault has cleared, but the node shows another (" + other.Title + "). Waiting to see whether that lasts."})
+		return
+	}
 	p.conclude(pr)
 }
 
@@ -75,7 +81,11 @@ func (p *pass) conclude(pr *Problem) {
 		return
 	}
 	cure.Outcome = v1beta1.OutcomeCured
-	p.end(pr, Healed, fmt.Sprintf("Healed by %s after %s. The fault has stayed away for %s.", cure.Operation, took, Span(p.Timing.Settle)))
+	text := fmt.Sprintf("Healed by %s after %s. The fault has stayed away for %s.", cure.Operation, took, Span(p.Timing.Settle))
+	if slices.ContainsFunc(p.inc.Problems, func(other Problem) bool { return p.fault(other.Key) != nil }) {
+		text = fmt.Sprintf("One fault is over, thanks to %s: %s. The node is not well yet.", cure.Operation, pr.Title)
+	}
+	p.end(pr, Healed, text)
 }
 
 // cure returns the problem's successful job, if it was the last thing that the bot did to the fault.
@@ -84,7 +94,7 @@ func (p *pass) cure(pr *Problem) *Run {
 		run := &p.inc.Runs[i]
 		switch {
 		case run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
-		case run.Problem == pr.Key && run.Outcome == "" && run.Phase == v1beta1.PhaseSucceeded:
+		case run.Problem == pr.Key && run.Outcome == "" && run.Phase == v1beta1.PhaseSucceeded && !run.Outlasted:
 			return run
 		default:
 			return nil
@@ -113,8 +123,8 @@ func (p *pass) abandon() {
 
 // end is the one way out for a problem.
 func (p *pass) end(pr *Problem, state State, text string) {
-	p.halt(pr, state, policy.Wait{Reason: string(state), Text: text})
-	pr.Next, pr.EndedAt = nil, p.now
+	pr.State, pr.Wait = state, policy.Wait{Reason: string(state), Text: text}
+	pr.Next, pr.Ask, pr.EndedAt = nil, nil, p.now
 	for _, run := range p.openRuns(pr.Key) {
 		run.Outcome = v1beta1.OutcomeNotCured
 	}

@@ -156,6 +156,9 @@ func (w *world) finishJobs(phase v1beta1.Phase) {
 	for i := range w.Jobs {
 		if status := &w.Jobs[i].Status; status.Phase == v1beta1.PhaseRunning {
 			status.Phase, status.FinishedAt = phase, new(metav1.NewTime(w.now))
+			if phase == v1beta1.PhaseSucceeded || phase == v1beta1.PhaseFailed {
+				status.ExitCode = new(int32(0))
+			}
 		}
 	}
 }

@@ -33,9 +33,9 @@ func cardOf(inc *incident.Incident) bot.Card {
 	lead := inc.Lead()
 	look := looks[lead.State]
 	card := bot.Card{
-		CardTag:  bot.CardTag{Incident: inc.ID, NodeUID: string(inc.Node.UID), Open: !lead.State.Ended()},
+		CardTag:  bot.CardTag{Incident: inc.ID, Node: inc.Node.Name, NodeUID: string(inc.Node.UID), Open: !lead.State.Ended()},
 		Tone:     look.tone,
-		Headline: headline(inc.Node.Name, &lead),
+		Headline: headline(&inc.Node, &lead),
 		Labels:   labels(inc, &lead),
 		Since:    lead.FirstSeen,
 	}
@@ -50,20 +50,24 @@ func cardOf(inc *incident.Incident) bot.Card {
 	return card
 }
 
-func headline(node string, lead *incident.Problem) string {
+func headline(machine *incident.Node, lead *incident.Problem) string {
+	node, fault := machine.Name, lead.Title
+	if machine.NotReady && !lead.State.Ended() {
+		fault = "NotReady, " + fault
+	}
 	switch {
 	case lead.State == incident.AwaitingApproval:
-		return fmt.Sprintf(looks[lead.State].headline, "run "+lead.Ask.Operation+" on "+node, capitalize(lead.Title))
+		return fmt.Sprintf(looks[lead.State].headline, "run "+lead.Ask.Operation+" on "+node, capitalize(fault))
 	case lead.State == incident.NeedsHuman && lead.DeniedBy != nil:
-		return fmt.Sprintf("repair of %s denied by @%s: %s", node, lead.DeniedBy.Name, lead.Title)
+		return fmt.Sprintf("repair of %s denied by @%s: %s", node, lead.DeniedBy.Name, fault)
 	}
-	return fmt.Sprintf(looks[lead.State].headline, node, lead.Title)
+	return fmt.Sprintf(looks[lead.State].headline, node, fault)
 }
 
 func labels(inc *incident.Incident, lead *incident.Problem) []string {
 	labels := []string{looks[lead.State].label, lead.Key}
 	if inc.Node.Pool != "" {
-		labels = append(labels, "pool "+inc.Node.Pool)
+		labels = append(labels, fmt.Sprintf("pool %.12s", inc.Node.Pool)) // ACK's ids have 34 characters
 	}
 	if inc.Node.Zone != "" {
 		labels = append(labels, inc.Node.Zone)
@@ -79,7 +83,7 @@ func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 		}
 	}
 	if p.Next != nil && p.State != incident.Repairing {
-		shown.Next = &bot.Step{Operation: p.Next.Operation, Risk: risks[p.Next.Risk], Description: p.Next.Description}
+		shown.Next = &bot.Step{Operation: p.Next.Operation, Risk: risks[p.Next.Risk], Description: p.Next.Description, Then: p.Next.Then}
 	}
 	if p.State == incident.NeedsHuman {
 		shown.Advice = p.Advice
@@ -91,8 +95,8 @@ func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 		return shown
 	}
 	shown.ApprovedBy = users(p.Ask.ApprovedBy)
-	if p.State == incident.AwaitingApproval || p.Ask.Expired {
-		shown.Ask = &bot.Ask{Value: inc.ID + valueSeparator + p.Ask.ID, Expired: p.Ask.Expired}
+	if _, open := inc.Request(p.Ask.ID); open {
+		shown.Ask = &bot.Ask{Value: inc.ID + valueSeparator + p.Ask.ID, Expired: p.Ask.Expired, Approved: p.State == incident.Held}
 	}
 	if p.State == incident.AwaitingApproval && p.Rule == "" {
 		shown.Status = "No rule covers this fault, so the step is a suggestion. " + shown.Status

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
@@ -26,11 +27,14 @@ type Notifier struct {
 	log       *slog.Logger
 	queue     *queue.Queue
 	lastError string
+	started   time.Time
+	// orphans holds, by node UID, the cards that sweep closed.
+	orphans map[string]bot.Ref
 }
 
 // New returns a Notifier that mentions the approvers when one is needed.
 func New(slack *bot.Bot, st *store.Store, approvers []string, log *slog.Logger) *Notifier {
-	return &Notifier{slack: slack, store: st, approvers: approvers, log: log, queue: queue.New()}
+	return &Notifier{slack: slack, store: st, approvers: approvers, log: log, queue: queue.New(), orphans: map[string]bot.Ref{}}
 }
 
 // Changed asks for the incident to be shown as it now stands.
@@ -42,7 +46,8 @@ func (n *Notifier) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
+	n.started = time.Now()
+	for _, id := range append(ids, sweepKey) {
 		n.queue.Add(id)
 	}
 	// One worker is enough: a channel takes about a post a second.
@@ -58,6 +63,9 @@ func (n *Notifier) failed(incidentID string, err error) {
 }
 
 func (n *Notifier) deliver(ctx context.Context, incidentID string) error {
+	if incidentID == sweepKey {
+		return n.sweep(ctx)
+	}
 	inc, err := n.store.Incident(incidentID)
 	if err != nil {
 		return err
@@ -123,36 +131,11 @@ func (d *delivery) showCard(ctx context.Context) error {
 	return d.save()
 }
 
-// adoptCard looks in the channel before each first post. It finds a card whose
-// post was never confirmed, and the node's open card from a lost state file.
-func (d *delivery) adoptCard(ctx context.Context) error {
-	cards, err := d.slack.FindCards(ctx, d.inc.OpenedAt)
-	if d.cannotRead(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	for _, card := range cards {
-		if card.NodeUID != string(d.inc.Node.UID) {
-			continue
-		}
-		owner, err := d.store.Incident(card.Incident)
-		if err != nil {
-			return err
-		}
-		if card.Incident == d.inc.ID || card.Open && owner.ID == "" {
-			d.sent.Channel, d.sent.TS, d.sent.Unsure = card.Channel, card.TS, true
-			return nil
-		}
-	}
-	return nil
-}
-
 // cannotRead reports a refusal to show the channel's history. A message that might be a repeat is then better than silence.
-func (d *delivery) cannotRead(err error) bool {
+func (n *Notifier) cannotRead(err error) bool {
 	_, refused := errors.AsType[*bot.SetupError](err)
 	if refused {
-		d.failed(d.inc.ID, err)
+		n.log.Warn("cannot read the channel, so a message may be repeated", "error", err)
 	}
 	return refused
 }

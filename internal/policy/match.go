@@ -26,6 +26,7 @@ type Fault struct {
 	Ladder  []Step
 	// Mistake names a skipped rule that was meant for this fault.
 	Mistake string
+	mustAsk bool
 }
 
 // Step is one rung of a ladder.
@@ -58,6 +59,14 @@ func (rs *Rules) Faults(node *corev1.Node, events []corev1.Event, now time.Time)
 		if f.Rule == "" {
 			f.Ladder = rs.ladder(suggestions(f.Healers), node)
 		}
+		for j := range f.Ladder {
+			if f.mustAsk {
+				f.Ladder[j].Approvals = max(f.Ladder[j].Approvals, 1)
+			}
+		}
+		if f.Cause == diagnosis.ClockUnsynced {
+			ignoreDeadlines(f.Ladder)
+		}
 	}
 	return faults
 }
@@ -66,9 +75,12 @@ func (rs *Rules) apply(r rule, f *Fault, node *corev1.Node) {
 	switch {
 	case f.Rule != "":
 	case r.mistake != "":
+		// The rule is skipped, but a typo must not undo the caution that it asks for.
 		f.Mistake = cmp.Or(f.Mistake, r.mistake)
+		f.Paused, f.Observe = f.Paused || r.paused, f.Observe || r.observe
+		f.mustAsk = f.mustAsk || slices.ContainsFunc(r.ladder, func(h v1beta1.Healer) bool { return approvalsFor(h, v1beta1.RiskLow) > 0 })
 	default:
-		f.Rule, f.Wait, f.Paused, f.Observe = r.name, r.wait, r.paused, r.observe
+		f.Rule, f.Wait, f.Paused, f.Observe = r.name, r.wait, f.Paused || r.paused, f.Observe || r.observe
 		f.Ladder = rs.ladder(r.ladder, node)
 	}
 }
@@ -96,6 +108,17 @@ func (rs *Rules) ladder(healers []v1beta1.Healer, node *corev1.Node) []Step {
 		steps = append(steps, Step{op, approvalsFor(h, op.Risk)})
 	}
 	return steps
+}
+
+// ignoreDeadlines lets a clock repair run. A node judges by its own clock whether a script came late.
+func ignoreDeadlines(ladder []Step) {
+	for i := range ladder {
+		steps := slices.Clone(ladder[i].Steps)
+		for j := range steps {
+			steps[j].IgnoreDeadline = true
+		}
+		ladder[i].Steps = steps
+	}
 }
 
 func approvalsFor(h v1beta1.Healer, risk v1beta1.Risk) int {

@@ -76,6 +76,8 @@ func TestFaults(t *testing.T) {
 		{"the first match wins", "{name: a, detector: {type: cause, cause: clock-unsynced}}, {name: b, " + ntp + "}", "NTPProblem", "clock-unsynced r/a"},
 		{"another pool", "{name: a, nodeSelector: {matchLabels: {pool: web}}, " + ntp + "}, {name: b, " + ntp + "}", "NTPProblem", "clock-unsynced r/b"},
 		{"a bad rule stops no other", "{" + ntp + ", healers: [{nodeOperation: nope}]}, {name: b, " + ntp + "}", "NTPProblem", "clock-unsynced r/b"},
+		{"a typo does not undo an approval", "{" + ntp + ", healers: [{nodeOperation: nope, approval: required}]}, {name: b, " + ntp + ", healers: [{nodeOperation: restart-ntpd}]}",
+			"NTPProblem", "clock-unsynced r/b restart-ntpd:1"},
 		{"a condition that only a rule knows", "{name: a, detector: {type: conditionType, conditionType: Odd}}", "Odd", "condition/Odd r/a"},
 		{"a condition that nobody knows", "", "Odd", ""},
 		{"Ready=True is no fault", "{detector: {type: conditionType, conditionType: Ready}}", corev1.NodeReady, ""},
@@ -142,11 +144,12 @@ func TestMistakesNameTheFix(t *testing.T) {
 		ntp + ", healers: [{nodeOperation: mine}]":                                       `"mine" cannot be used: It is off.`,
 		ntp + ", healers: [{nodeOperation: restart-ntpd, approval: none, approvers: 2}]": "remove one",
 		ntp + ", nodeSelector: {matchExpressions: [{key: a, operator: Like}]}":           "nodeSelector",
-		"detector: {type: cause, cause: pleg}":                                           "pleg-unhealthy",
-		"detector: {type: conditionType}":                                                "conditionType is empty",
-		"detector: {type: event}":                                                        "reason is empty",
-		"detector: {type: event, reason: X, messagePattern: '('}":                        "messagePattern",
-		"detector: {type: cause, cause: unknown, for: 9999999999h}":                      "detector.for",
+		ntp:                                    "rules[1] never applies, because r/rules[0] comes first",
+		"detector: {type: cause, cause: pleg}": "pleg-unhealthy",
+		"detector: {type: conditionType}":      "conditionType is empty",
+		"detector: {type: event}":              "reason is empty",
+		"detector: {type: event, reason: X, messagePattern: '('}":   "messagePattern",
+		"detector: {type: cause, cause: unknown, for: 9999999999h}": "detector.for",
 	} {
 		report := compile(t, "{"+rule+"}, {"+ntp+"}").Reports["r"]
 		if report.Active != 1 || len(report.Mistakes) != 1 || !strings.Contains(report.Mistakes[0], want) {

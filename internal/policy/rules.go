@@ -53,10 +53,12 @@ type rule struct {
 	name     string
 	selector labels.Selector
 	detector detector
-	wait     time.Duration
-	paused   bool
-	observe  bool
-	ladder   []v1beta1.Healer
+	// signal is the detector without its wait and its pause.
+	signal  v1beta1.Detector
+	wait    time.Duration
+	paused  bool
+	observe bool
+	ladder  []v1beta1.Healer
 	// mistake is set where only the healers are wrong. The rule is skipped, but a card can name it.
 	mistake string
 }
@@ -92,12 +94,25 @@ func (rs *Rules) add(repairer *v1beta1.NodeRepairer) Report {
 		if err := rs.catalog.check(spec.Healers); err != nil {
 			r.mistake = fmt.Sprintf("Rule %s is skipped: %v.", r.name, err)
 			report.Mistakes = append(report.Mistakes, fmt.Sprintf("%s is skipped: %v.", label, err))
+		} else if winner := rs.shadowing(r); winner != "" && repairer.Name != v1beta1.DefaultRepairerName {
+			report.Mistakes = append(report.Mistakes, fmt.Sprintf(
+				"%s never applies, because %s comes first; remove that rule, or give this NodeRepairer a name that sorts before it.", label, winner))
 		} else {
 			report.Active++
 		}
 		rs.rules = append(rs.rules, r)
 	}
 	return report
+}
+
+// shadowing returns an earlier rule that takes every fault that r could. Overriding a default rule is no mistake.
+func (rs *Rules) shadowing(r rule) string {
+	for _, earlier := range rs.rules {
+		if earlier.mistake == "" && earlier.selector.Empty() && earlier.signal == r.signal {
+			return earlier.name
+		}
+	}
+	return ""
 }
 
 func compileRule(spec v1beta1.Rule) (rule, error) {
@@ -107,6 +122,8 @@ func compileRule(spec v1beta1.Rule) (rule, error) {
 		observe:  spec.Mode == v1beta1.ModeObserve,
 		ladder:   spec.Healers,
 	}
+	r.signal = spec.Detector
+	r.signal.For, r.signal.Paused = "", false
 	var err error
 	if spec.NodeSelector != nil {
 		if r.selector, err = metav1.LabelSelectorAsSelector(spec.NodeSelector); err != nil {

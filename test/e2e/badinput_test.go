@@ -167,9 +167,10 @@ func TestTextFromANodeStaysText(t *testing.T) {
 }
 
 func TestNodeJobMadeByHandRunsNothing(t *testing.T) {
+	t.Parallel()
 	n := freshNode(t)
 	n.fault("clock-unsynced", "")
-	original := n.awaitOnlyJob(v1beta1.OutcomeCured)
+	original := n.awaitCure()
 
 	forged := &v1beta1.NodeJob{ObjectMeta: metav1.ObjectMeta{Name: n.uid + "-2", Labels: original.Labels}, Spec: original.Spec}
 	forged.Status.Phase = v1beta1.PhasePending

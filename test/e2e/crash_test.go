@@ -82,7 +82,7 @@ func TestKilledInAnAutomaticRepair(t *testing.T) {
 
 			n.awaitHealed()
 			n.wantExecutions(tc.operation)
-			n.awaitOnlyJob(v1beta1.OutcomeCured)
+			n.awaitCure()
 		})
 	}
 }
@@ -165,7 +165,7 @@ func TestSlackOutageHoldsUpNoLowRiskRepair(t *testing.T) {
 	t.Cleanup(func() { must(t, box.SetOutage(sandbox.ServiceSlack, false)) })
 	must(t, box.RestartBot(t.Context(), nil, nil))
 	n.fault("clock-unsynced", "")
-	n.awaitOnlyJob(v1beta1.OutcomeCured)
+	n.awaitCure()
 
 	box.Slack.LoseNextPostReply()
 	must(t, box.SetOutage(sandbox.ServiceSlack, false))
@@ -183,4 +183,18 @@ func TestOOSOutageIsANamedWait(t *testing.T) {
 	must(t, box.SetOutage(sandbox.ServiceOOS, false))
 	n.awaitHealed()
 	n.wantExecutions("restart-ntpd")
+}
+
+func TestLostStateLeavesNoDeadAskOnShow(t *testing.T) {
+	n := freshNode(t)
+	n.fault("pleg-unhealthy", "")
+	n.awaitAsk("restart-runtime")
+
+	box.KillBot()
+	must(t, box.WipeBot())
+	n.fault("healthy", "")
+	must(t, box.StartBot(t.Context()))
+	if card := n.awaitCard("incident was lost"); len(card.Buttons) > 0 {
+		t.Errorf("buttons = %+v", card.Buttons)
+	}
 }

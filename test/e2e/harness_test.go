@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 	"github.com/noderepair/noderepair/test/internal/fakeslack"
 )
 
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -89,14 +90,13 @@ type node struct {
 	uid  string
 }
 
-var nodesUsed int
+var nodesUsed atomic.Int32
 
 // freshNode returns a node that no test has used. When the test ends the node
 // is made well, and the stand-ins must have had nothing to refuse.
 func freshNode(t *testing.T) *node {
 	t.Helper()
-	nodesUsed++
-	n := follow(t, fmt.Sprintf("node-%d", nodesUsed))
+	n := follow(t, fmt.Sprintf("node-%d", nodesUsed.Add(1)))
 	t.Cleanup(func() { must(t, box.Fault(context.Background(), n.name, "healthy", "")) })
 	return n
 }
@@ -235,11 +235,11 @@ func (n *node) jobs() []v1beta1.NodeJob {
 	return list.Items
 }
 
-// awaitOnlyJob waits for the node's one job to have the outcome.
-func (n *node) awaitOnlyJob(outcome v1beta1.Outcome) v1beta1.NodeJob {
+// awaitCure waits for a job to be credited with the cure, and requires it to be the node's only one.
+func (n *node) awaitCure() v1beta1.NodeJob {
 	n.t.Helper()
-	await(n.t, "a NodeJob with the outcome "+string(outcome), func() bool {
-		return slices.ContainsFunc(n.jobs(), func(job v1beta1.NodeJob) bool { return job.Status.Outcome == outcome })
+	await(n.t, "a NodeJob that cured", func() bool {
+		return slices.ContainsFunc(n.jobs(), func(job v1beta1.NodeJob) bool { return job.Status.Outcome == v1beta1.OutcomeCured })
 	})
 	jobs := n.jobs()
 	if len(jobs) != 1 {

@@ -1,6 +1,6 @@
 // Package e2e_test runs the real binary against a real control plane, and
-// against stand-ins for Slack and OOS. The tests share one sandbox and run in
-// turn, each on nodes of its own.
+// against stand-ins for Slack and OOS. The tests share one sandbox, each on
+// nodes of its own. Those that change the rules or the bot run alone.
 package e2e_test
 
 import (

@@ -30,7 +30,7 @@ func TestAutomaticRepair(t *testing.T) {
 			n.wantExecutions("restart-ntpd")
 			n.wantCommands("systemctl restart chronyd.service")
 
-			job := n.awaitOnlyJob(v1beta1.OutcomeCured)
+			job := n.awaitCure()
 			if s := job.Status; s.Phase != v1beta1.PhaseSucceeded || s.ExitCode == nil || *s.ExitCode != 0 || s.ExecutionID == "" {
 				t.Errorf("status = %+v, want Succeeded with exit code 0 and an execution", s)
 			}
@@ -63,12 +63,14 @@ func TestPausedDetectorRunsNothingUntilResumed(t *testing.T) {
 }
 
 func TestDiagnosedRepair(t *testing.T) {
+	t.Parallel()
 	for fault, evidence := range map[string][]string{
 		"runtime-message-too-large":           {"The stalled PLEG is the symptom", "PLEG is not healthy"},
 		"runtime-message-too-large-sandboxes": {"The stalled PLEG is the symptom", "dead sandboxes"},
 		"runtime-message-too-large-early":     {"dead containers; the list fits again"},
 	} {
 		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
 			n := freshNode(t)
 			n.fault(fault, "")
 
@@ -76,7 +78,7 @@ func TestDiagnosedRepair(t *testing.T) {
 			wantText(t, "the card", card.Shown, "Dead containers have pushed the runtime's list reply over 16 MiB", "ContainerGCFailed", "ResourceExhausted")
 			wantText(t, "the card", card.Shown, evidence...)
 			n.wantExecutions("prune-containers")
-			n.awaitOnlyJob(v1beta1.OutcomeCured)
+			n.awaitCure()
 			if faults := box.Machine(n.name).Report().Faults; len(faults) > 0 {
 				t.Errorf("the machine still has %v", faults)
 			}
@@ -85,6 +87,7 @@ func TestDiagnosedRepair(t *testing.T) {
 }
 
 func TestOldEventDoesNotExplainANewStall(t *testing.T) {
+	t.Parallel()
 	n := freshNode(t)
 	n.fault("runtime-message-too-large-early", "")
 	n.awaitHealed()
@@ -98,6 +101,7 @@ func TestOldEventDoesNotExplainANewStall(t *testing.T) {
 }
 
 func TestApprovedRepair(t *testing.T) {
+	t.Parallel()
 	n := freshNode(t)
 	n.fault("pleg-unhealthy", "")
 
@@ -122,7 +126,7 @@ func TestApprovedRepair(t *testing.T) {
 	}
 	n.wantExecutions("restart-runtime")
 	n.wantCommands("systemctl restart containerd.service")
-	if by := n.awaitOnlyJob(v1beta1.OutcomeCured).Spec.ApprovedBy; len(by) != 1 || by[0].ID != "UAPPROVER" || by[0].Name != "approver" {
+	if by := n.awaitCure().Spec.ApprovedBy; len(by) != 1 || by[0].ID != "UAPPROVER" || by[0].Name != "approver" {
 		t.Errorf("approvedBy = %+v, want only approver", by)
 	}
 }
@@ -191,4 +195,19 @@ func TestStatusAndHelp(t *testing.T) {
 	wantText(t, "status", command(" Status "), "1 needs you", "59/60 nodes Ready", "|"+n.name+">", "PLEG is stalled", "Waiting for approval")
 	wantText(t, "help", command("help"), "`/noderepair status`", "`/noderepair help`")
 	wantText(t, "an unknown command", command("<!channel> reboot"), "There is no command `&lt;!channel&gt; reboot`", "`/noderepair status`")
+}
+
+func TestApprovedStepThatIsHeldCanStillBeDenied(t *testing.T) {
+	applyRules(t, repairer(`{limits: {maxDisrupted: 0}, rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-runtime}]}]}`))
+	n := freshNode(t)
+	n.fault("pleg-unhealthy", "")
+	ask := n.awaitAsk("restart-runtime")
+	ask.click("approver", "approve")
+
+	if card := n.awaitCard("Approved by <@UAPPROVER>", "maxDisrupted is 0"); len(card.Buttons) != 1 || card.Buttons[0].ActionID != "deny" {
+		t.Errorf("buttons = %+v, want only deny", card.Buttons)
+	}
+	ask.click("approver2", "deny")
+	n.awaitCard("Denied by <@UAPPROVER2>")
+	n.wantUntouched()
 }
