@@ -23,6 +23,10 @@ type Finding struct {
 	Evidence []string
 	// Healers are the operations that can help, in the order to try.
 	Healers []string
+	// Futile are operations that the evidence shows cannot help this time. They are not among Healers.
+	Futile []string
+	// Lingers says that the finding's condition stays bad for minutes after the cure.
+	Lingers bool
 	// Advice is what a person should do if no healer helps.
 	Advice string
 
