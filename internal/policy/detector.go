@@ -1,17 +1,16 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/spelling"
 )
 
 // observation is what is known of a node at one moment.
@@ -36,64 +35,100 @@ func (o observation) diagnosed(match func(diagnosis.Finding) bool) []Fault {
 	return faults
 }
 
-func compileDetector(spec v1beta1.Detector) (detector, error) {
+// compileDetector returns nil if the spec does not say what to look for.
+func compileDetector(spec v1beta1.Detector, found *flaws) detector {
 	switch spec.Type {
 	case v1beta1.DetectCondition:
-		return conditionDetector(spec.ConditionType)
+		return conditionDetector(spec.ConditionType, found)
 	case v1beta1.DetectCause:
-		return causeDetector(diagnosis.Cause(spec.Cause))
+		return causeDetector(spec.Cause, found)
 	case v1beta1.DetectEvent:
-		return eventDetector(spec)
+		return eventDetector(spec, found)
 	}
-	return nil, fmt.Errorf("detector.type is %q; use conditionType, cause or event", spec.Type)
+	found.add(".detector.type", "detector.type is %q; use conditionType, cause or event", spec.Type)
+	return nil
 }
 
-func causeDetector(cause diagnosis.Cause) (detector, error) {
-	if known := diagnosis.Causes(); !slices.Contains(known, cause) {
-		names := make([]string, len(known))
-		for i, c := range known {
-			names[i] = string(c)
-		}
-		return nil, fmt.Errorf("there is no cause %q; set detector.cause to one of %s", cause, strings.Join(names, ", "))
+// signalOf keeps only the fields with which the detector's type tells a fault.
+func signalOf(spec v1beta1.Detector) v1beta1.Detector {
+	signal := v1beta1.Detector{Type: spec.Type}
+	switch spec.Type {
+	case v1beta1.DetectCondition:
+		signal.ConditionType = spec.ConditionType
+	case v1beta1.DetectCause:
+		signal.Cause = spec.Cause
+	case v1beta1.DetectEvent:
+		signal.Reason, signal.MessagePattern = spec.Reason, spec.MessagePattern
+		signal.MinCount, signal.Within = max(spec.MinCount, 1), spec.Within
 	}
-	return func(o observation) []Fault {
-		return o.diagnosed(func(f diagnosis.Finding) bool { return f.Cause == cause })
-	}, nil
+	return signal
 }
 
-func conditionDetector(name string) (detector, error) {
-	if name == "" {
-		return nil, errors.New("detector.conditionType is empty; name a node condition, such as NTPProblem")
+func causeDetector(cause string, found *flaws) detector {
+	var known []string
+	for _, c := range diagnosis.Causes() {
+		known = append(known, string(c))
 	}
-	return func(o observation) []Fault {
-		faults := o.diagnosed(func(f diagnosis.Finding) bool { return slices.Contains(f.Conditions, name) })
-		if len(faults) > 0 || name == string(corev1.NodeReady) {
-			return faults
-		}
-		for _, c := range o.node.Status.Conditions {
-			if string(c.Type) == name && c.Status == corev1.ConditionTrue {
-				f := undiagnosed("condition", name)
-				f.AddCondition(c)
-				return []Fault{f}
-			}
-		}
+	if !slices.Contains(known, cause) {
+		found.add(".detector.cause", "there is no cause %q; %s", cause, spelling.Hint(cause, "detector.cause", known))
 		return nil
-	}, nil
+	}
+	return func(o observation) []Fault {
+		return o.diagnosed(func(f diagnosis.Finding) bool { return string(f.Cause) == cause })
+	}
+}
+
+func conditionDetector(name string, found *flaws) detector {
+	if name == "" {
+		found.add(".detector.conditionType", "detector.conditionType is empty; name a node condition, such as NTPProblem")
+		return nil
+	}
+	return func(o observation) []Fault {
+		conditions := o.node.Status.Conditions
+		i := slices.IndexFunc(conditions, func(c corev1.NodeCondition) bool { return string(c.Type) == name })
+		if i < 0 {
+			return nil
+		}
+		faults := o.diagnosed(func(f diagnosis.Finding) bool { return slices.Contains(f.Conditions, name) })
+		switch c := conditions[i]; {
+		case c.Status == "": // A paste lost it, so only diagnosis can tell.
+			return faults
+		case !isBad(c):
+			return nil
+		case len(faults) == 0:
+			f := undiagnosed("condition", name)
+			f.AddCondition(c)
+			return []Fault{f}
+		}
+		return faults
+	}
+}
+
+// isBad takes a condition that diagnosis does not know to be bad when True, as node-problem-detector's are.
+func isBad(c corev1.NodeCondition) bool {
+	if bad, known := diagnosis.IsBad(c); known {
+		return bad
+	}
+	return c.Status == corev1.ConditionTrue
 }
 
 const defaultWithin = 10 * time.Minute
 
-func eventDetector(spec v1beta1.Detector) (detector, error) {
+func eventDetector(spec v1beta1.Detector, found *flaws) detector {
+	before := len(*found)
 	if spec.Reason == "" {
-		return nil, errors.New("detector.reason is empty; name an event's reason, such as TaskHung")
+		found.add(".detector.reason", "detector.reason is empty; name an event's reason, such as TaskHung")
 	}
 	pattern, err := regexp.Compile(spec.MessagePattern)
 	if err != nil {
-		return nil, fmt.Errorf("correct detector.messagePattern: %w", err)
+		found.add(".detector.messagePattern", "correct detector.messagePattern: %v", err)
 	}
-	within, err := duration("within", spec.Within, defaultWithin)
-	if err != nil {
-		return nil, err
+	within := duration("within", spec.Within, defaultWithin, found)
+	if within == 0 {
+		found.add(".detector.within", "detector.within is zero, so no event would count; write a duration such as 10m")
+	}
+	if len(*found) > before {
+		return nil
 	}
 	return func(o observation) []Fault {
 		latest, count := countEvents(o.events, spec.Reason, pattern, o.now.Add(-within))
@@ -107,17 +142,19 @@ func eventDetector(spec v1beta1.Detector) (detector, error) {
 		f := undiagnosed("event", spec.Reason)
 		f.AddEvent(latest)
 		return []Fault{f}
-	}, nil
+	}
 }
 
 func countEvents(events []corev1.Event, reason string, pattern *regexp.Regexp, since time.Time) (latest *corev1.Event, count int) {
 	for i := range events {
 		e := &events[i]
-		if e.Reason != reason || !diagnosis.LastSeen(e).After(since) || !pattern.MatchString(e.Message) {
+		// An event of a paste can have lost its time, and is then never too old.
+		seen := diagnosis.LastSeen(e)
+		if e.Reason != reason || !seen.IsZero() && !seen.After(since) || !pattern.MatchString(e.Message) {
 			continue
 		}
 		count += repeatsSince(e, since)
-		if latest == nil || diagnosis.LastSeen(e).After(diagnosis.LastSeen(latest)) {
+		if latest == nil || seen.After(diagnosis.LastSeen(latest)) {
 			latest = e
 		}
 	}
@@ -131,7 +168,7 @@ func repeatsSince(e *corev1.Event, since time.Time) int {
 	if e.Series != nil {
 		count, first = e.Series.Count, e.EventTime.Time
 	}
-	if count <= 1 || first.After(since) {
+	if count <= 1 || last.IsZero() || first.After(since) {
 		return max(int(count), 1)
 	}
 	share := float64(last.Sub(since)) / float64(last.Sub(first))

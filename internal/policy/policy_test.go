@@ -128,6 +128,7 @@ func TestEventDetector(t *testing.T) {
 		{"another message", []corev1.Event{hung("java", 9, time.Minute, 0)}, 0},
 		{"too long ago", []corev1.Event{hung("containerd", 9, time.Hour, 11*time.Minute)}, 0},
 		{"a slow series", []corev1.Event{hung("containerd", 9, 24*time.Hour, 0)}, 0},
+		{"no time, as in a paste", []corev1.Event{{Reason: "Hung", Message: "containerd", Count: 3}}, 1},
 		{"a long, fast series", []corev1.Event{hung("containerd", 1440, 24*time.Hour, 0)}, 1},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -140,12 +141,15 @@ func TestEventDetector(t *testing.T) {
 
 func TestMistakesNameTheFix(t *testing.T) {
 	for rule, want := range map[string]string{
-		ntp + ", healers: [{nodeOperation: restart-ntp}]":                                `no operation "restart-ntp"; set nodeOperation to one of restart-kubelet, restart-ntpd`,
+		ntp + ", healers: [{nodeOperation: restart-ntp}]":                                `no operation "restart-ntp"; did you mean "restart-ntpd"?`,
+		ntp + ", healers: [{nodeOperation: x}, {nodeOperation: z}]":                      `restart-ntpd, restart-runtime. Also, there is no operation "z"`,
+		"detector: {type: cause, cause: gremlins}":                                       "set detector.cause to one of",
+		"detector: {type: event, reason: X, within: 0s}":                                 "no event would count",
 		ntp + ", healers: [{nodeOperation: mine}]":                                       `"mine" cannot be used: It is off.`,
 		ntp + ", healers: [{nodeOperation: restart-ntpd, approval: none, approvers: 2}]": "remove one",
 		ntp + ", nodeSelector: {matchExpressions: [{key: a, operator: Like}]}":           "nodeSelector",
 		ntp:                                    "rules[1] never applies, because r/rules[0] comes first",
-		"detector: {type: cause, cause: pleg}": "pleg-unhealthy",
+		"detector: {type: cause, cause: pleg}": `did you mean "pleg-unhealthy"?`,
 		"detector: {type: conditionType}":      "conditionType is empty",
 		"detector: {type: event}":              "reason is empty",
 		"detector: {type: event, reason: X, messagePattern: '('}":   "messagePattern",
@@ -155,6 +159,47 @@ func TestMistakesNameTheFix(t *testing.T) {
 		if report.Active != 1 || len(report.Mistakes) != 1 || !strings.Contains(report.Mistakes[0], want) {
 			t.Errorf("%s\ngave %+v, want one active rule and %q", rule, report, want)
 		}
+	}
+}
+
+func TestConditionDetectorKnowsWhichStatusIsBad(t *testing.T) {
+	for condition, bad := range map[corev1.NodeConditionType]corev1.ConditionStatus{
+		"KernelDeadlock": corev1.ConditionTrue, "KernelReady": corev1.ConditionFalse, "Odd": corev1.ConditionTrue,
+	} {
+		rules := compile(t, fmt.Sprintf("{detector: {type: conditionType, conditionType: %s}}", condition))
+		for _, status := range []corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionFalse, corev1.ConditionUnknown} {
+			node := nodeWith(condition)
+			node.Status.Conditions[0].Status = status
+			faults := rules.Faults(node, nil, now)
+			if fired := len(faults) > 0 && faults[0].Rule != ""; fired != (status == bad) {
+				t.Errorf("%s=%s: fired = %v", condition, status, fired)
+			}
+		}
+	}
+}
+
+func TestABadWaitDoesNotUndoAPause(t *testing.T) {
+	rules := compile(t, "{detector: {type: cause, cause: clock-unsynced, paused: true, for: 9999999999h}}, {name: b, "+ntp+"}")
+	if f := rules.Faults(nodeWith("NTPProblem"), nil, now)[0]; f.Rule != "r/b" || !f.Paused || f.Mistake == "" {
+		t.Errorf("rule = %s, paused = %v, mistake = %q", f.Rule, f.Paused, f.Mistake)
+	}
+}
+
+func TestARuleIsShadowedOnlyByAWiderSelector(t *testing.T) {
+	const wide, narrow = "{nodeSelector: {matchLabels: {a: b}}, " + ntp + "}", "{nodeSelector: {matchLabels: {a: b, c: d}}, " + ntp + "}"
+	for rules, active := range map[string]int{wide + "," + narrow: 1, wide + "," + wide: 1, narrow + "," + wide: 2} {
+		if report := compile(t, rules).Reports["r"]; report.Active != active {
+			t.Errorf("%s\ngave %+v, want %d active", rules, report, active)
+		}
+	}
+}
+
+func TestDependOnLabels(t *testing.T) {
+	const pool = "nodeSelector: {matchLabels: {pool: web}}, "
+	rules := compile(t, "{name: other-fault, "+pool+"detector: {type: cause, cause: disk-full}}, {name: before, "+pool+ntp+"}, {"+ntp+"}, "+
+		"{name: after, "+pool+"detector: {type: cause, cause: clock-unsynced}}")
+	if got := strings.Join(rules.DependOnLabels(nodeWith("NTPProblem"), nil, now), " "); got != "r/before" {
+		t.Errorf("rules = %q, want r/before", got)
 	}
 }
 

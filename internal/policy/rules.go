@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/spelling"
 )
 
 // Operation is something that a healer can run.
@@ -47,19 +46,22 @@ type Report struct {
 	Active int
 	// Mistakes has a sentence for each skipped rule, with the cause and the fix.
 	Mistakes []string
+	// Flaws holds the same mistakes one by one, each with its place.
+	Flaws []Flaw
 }
 
 type rule struct {
+	repairer string
 	name     string
 	selector labels.Selector
 	detector detector
-	// signal is the detector without its wait and its pause.
+	// signal is what the detector looks for.
 	signal  v1beta1.Detector
 	wait    time.Duration
 	paused  bool
 	observe bool
 	ladder  []v1beta1.Healer
-	// mistake is set where only the healers are wrong. The rule is skipped, but a card can name it.
+	// mistake is set on a skipped rule whose faults can still be told, so that their cards can name it.
 	mistake string
 }
 
@@ -84,83 +86,69 @@ func (rs *Rules) add(repairer *v1beta1.NodeRepairer) Report {
 	var report Report
 	for i, spec := range repairer.Spec.Rules {
 		label := cmp.Or(spec.Name, fmt.Sprintf("rules[%d]", i))
-		r, err := compileRule(spec)
-		if err != nil {
-			report.Mistakes = append(report.Mistakes, fmt.Sprintf("%s is skipped: %v.", label, err))
-			continue
-		}
-		r.name = repairer.Name + "/" + label
+		r, found := compileRule(spec, rs.catalog)
+		r.repairer, r.name = repairer.Name, repairer.Name+"/"+label
 		r.observe = r.observe || repairer.Spec.Mode == v1beta1.ModeObserve
-		if err := rs.catalog.check(spec.Healers); err != nil {
-			r.mistake = fmt.Sprintf("Rule %s is skipped: %v.", r.name, err)
-			report.Mistakes = append(report.Mistakes, fmt.Sprintf("%s is skipped: %v.", label, err))
-		} else if winner := rs.shadowing(r); winner != "" && repairer.Name != v1beta1.DefaultRepairerName {
-			report.Mistakes = append(report.Mistakes, fmt.Sprintf(
-				"%s never applies, because %s comes first; remove that rule, or give this NodeRepairer a name that sorts before it.", label, winner))
+
+		if len(found) > 0 {
+			sentence := label + " is skipped: " + found.String()
+			r.mistake = "Rule " + repairer.Name + "/" + sentence
+			report.Mistakes = append(report.Mistakes, sentence)
+		} else if winner := rs.shadowing(r); winner != nil {
+			found.add("", "%s never applies, because %s comes first; %s", label, winner.name, winner.howToPrecede(r))
+			report.Mistakes = append(report.Mistakes, found.String())
 		} else {
 			report.Active++
 		}
-		rs.rules = append(rs.rules, r)
+		report.Flaws = append(report.Flaws, found.under(fmt.Sprintf("spec.rules[%d]", i))...)
+		if r.selector != nil && r.detector != nil {
+			rs.rules = append(rs.rules, r)
+		}
 	}
 	return report
 }
 
-// shadowing returns an earlier rule that takes every fault that r could. Overriding a default rule is no mistake.
-func (rs *Rules) shadowing(r rule) string {
-	for _, earlier := range rs.rules {
-		if earlier.mistake == "" && earlier.selector.Empty() && earlier.signal == r.signal {
-			return earlier.name
-		}
-	}
-	return ""
-}
-
-func compileRule(spec v1beta1.Rule) (rule, error) {
+func compileRule(spec v1beta1.Rule, catalog Catalog) (rule, flaws) {
+	var found flaws
 	r := rule{
-		selector: labels.Everything(),
+		selector: compileSelector(spec.NodeSelector, &found),
+		detector: compileDetector(spec.Detector, &found),
+		signal:   signalOf(spec.Detector),
+		wait:     duration("for", spec.Detector.For, 0, &found),
 		paused:   spec.Detector.Paused,
 		observe:  spec.Mode == v1beta1.ModeObserve,
 		ladder:   spec.Healers,
 	}
-	r.signal = spec.Detector
-	r.signal.For, r.signal.Paused = "", false
-	var err error
-	if spec.NodeSelector != nil {
-		if r.selector, err = metav1.LabelSelectorAsSelector(spec.NodeSelector); err != nil {
-			return r, fmt.Errorf("correct its nodeSelector: %w", err)
-		}
+	for i, healer := range spec.Healers {
+		catalog.check(healer, fmt.Sprintf(".healers[%d]", i), &found)
 	}
-	if r.wait, err = duration("for", spec.Detector.For, 0); err != nil {
-		return r, err
-	}
-	r.detector, err = compileDetector(spec.Detector)
-	return r, err
+	return r, found
 }
 
-func duration(field string, text v1beta1.Duration, fallback time.Duration) (time.Duration, error) {
+func duration(field string, text v1beta1.Duration, fallback time.Duration, found *flaws) time.Duration {
 	if text == "" {
-		return fallback, nil
+		return fallback
 	}
 	d, err := time.ParseDuration(string(text))
 	if err != nil || d < 0 {
-		return 0, fmt.Errorf("detector.%s is %q; write a duration such as 90s or 3m", field, text)
+		found.add(".detector."+field, "detector.%s is %q; write a duration such as 90s or 3m", field, text)
+		return fallback
 	}
-	return d, nil
+	return d
 }
 
-func (c Catalog) check(ladder []v1beta1.Healer) error {
-	for _, h := range ladder {
-		if h.Approval == v1beta1.ApprovalNone && h.Approvers > 0 {
-			return fmt.Errorf("%s has both approval: none and approvers; remove one", h.NodeOperation)
-		}
-		if _, known := c.Operations[h.NodeOperation]; known {
-			continue
-		}
-		if why, exists := c.Refused[h.NodeOperation]; exists {
-			return fmt.Errorf("the NodeOperation %q cannot be used: %s", h.NodeOperation, strings.TrimSuffix(why, "."))
-		}
-		return fmt.Errorf("there is no operation %q; set nodeOperation to one of %s",
-			h.NodeOperation, strings.Join(slices.Sorted(maps.Keys(c.Operations)), ", "))
+func (c Catalog) check(h v1beta1.Healer, path string, found *flaws) {
+	if h.Approval == v1beta1.ApprovalNone && h.Approvers > 0 {
+		found.add(path+".approval", "%s has both approval: none and approvers; remove one", h.NodeOperation)
 	}
-	return nil
+	if _, known := c.Operations[h.NodeOperation]; known {
+		return
+	}
+	path += ".nodeOperation"
+	if why, exists := c.Refused[h.NodeOperation]; exists {
+		found.add(path, "the NodeOperation %q cannot be used: %s", h.NodeOperation, why)
+		return
+	}
+	found.add(path, "there is no operation %q; %s", h.NodeOperation,
+		spelling.Hint(h.NodeOperation, "nodeOperation", slices.Sorted(maps.Keys(c.Operations))))
 }
