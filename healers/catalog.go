@@ -3,30 +3,19 @@
 package healers
 
 import (
-	"cmp"
-	_ "embed"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
+	"embed"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
-const defaultTimeoutSeconds = 300
-
-var (
-	//go:embed scripts/collect-diagnostics.sh
-	collectDiagnostics string
-	//go:embed scripts/restart-ntpd.sh
-	restartNTPD string
-	//go:embed scripts/restart-kubelet.sh
-	restartKubelet string
-	//go:embed scripts/prune-containers.sh
-	pruneContainers string
-	//go:embed scripts/restart-runtime.sh
-	restartRuntime string
+const (
+	collectDiagnostics = "collect-diagnostics"
+	cordonOperation    = "cordon"
+	drainOperation     = "drain"
 )
+
+//go:embed scripts/*.sh
+var scripts embed.FS
 
 // Operation is something that a rule can name as a healer.
 type Operation struct {
@@ -39,49 +28,55 @@ type Operation struct {
 
 // Builtins returns the operations that come with the bot.
 func Builtins() []Operation {
+	// By the clock that it is to repair, any deadline may have passed.
+	restartNTPD := scriptStep("restart-ntpd", 120)
+	restartNTPD.IgnoreDeadline = true
+
 	return []Operation{
 		oneStep(v1beta1.RiskLow, "Reads unit states, recent logs, disk use, container counts and the clock, and changes nothing.",
-			v1beta1.Step{Operation: "collect-diagnostics", Script: collectDiagnostics, TimeoutSeconds: 120}),
+			diagnosticsStep()),
 		oneStep(v1beta1.RiskLow, "Restarts the node's time daemon, which leaves pods running.",
-			v1beta1.Step{Operation: "restart-ntpd", Script: restartNTPD, TimeoutSeconds: 120, IgnoreDeadline: true}),
-		oneStep(v1beta1.RiskLow, "Restarts the kubelet, which leaves containers running.",
-			v1beta1.Step{Operation: "restart-kubelet", Script: restartKubelet, TimeoutSeconds: 180}),
-		oneStep(v1beta1.RiskLow, "Removes dead containers and dead sandboxes, and leaves running ones alone.",
-			v1beta1.Step{Operation: "prune-containers", Script: pruneContainers, TimeoutSeconds: 600}),
-		oneStep(v1beta1.RiskDisruptive, "Restarts the container runtime, which can restart pods on the node.",
-			v1beta1.Step{Operation: "restart-runtime", Script: restartRuntime, TimeoutSeconds: 300}),
+			restartNTPD),
+		afterEvidence(oneStep(v1beta1.RiskLow, "Restarts the kubelet, which leaves containers running.",
+			scriptStep("restart-kubelet", 180))),
+		afterEvidence(oneStep(v1beta1.RiskLow, "Removes dead containers and dead sandboxes, and leaves running ones alone.",
+			scriptStep("prune-containers", 600))),
+		oneStep(v1beta1.RiskLow, "Removes images that no container uses, and keeps the sandbox image and pinned ones.",
+			scriptStep("prune-images", 600)),
+		afterEvidence(oneStep(v1beta1.RiskLow, "Shrinks the journal and removes rotated logs, and keeps the logs that are being written.",
+			scriptStep("vacuum-logs", 300))),
+		afterEvidence(oneStep(v1beta1.RiskDisruptive, "Restarts the container runtime, which can restart pods on the node.",
+			scriptStep("restart-runtime", 300))),
+		afterEvidence(Operation{
+			Name:        "reboot",
+			Description: "Cordons the node, evicts its pods where they can stop, reboots the machine, and uncordons it once it is Ready.",
+			Risk:        v1beta1.RiskDisruptive,
+			Steps: []v1beta1.Step{
+				{Operation: cordonOperation, Action: v1beta1.ActionCordon},
+				{Operation: drainOperation, Action: v1beta1.ActionDrain},
+				{Operation: "reboot", Action: v1beta1.ActionReboot, TimeoutSeconds: 600},
+				{Operation: "await-boot", Action: v1beta1.ActionAwaitBoot},
+				{Operation: "uncordon", Action: v1beta1.ActionUncordon},
+			},
+		}),
 	}
 }
 
-// Custom turns a user's NodeOperation into an Operation, or says what to change in it.
-func Custom(custom *v1beta1.NodeOperation) (Operation, error) {
-	if slices.ContainsFunc(Builtins(), func(builtin Operation) bool { return builtin.Name == custom.Name }) {
-		return Operation{}, fmt.Errorf("%s is the name of a built-in operation: give this NodeOperation another name", custom.Name)
-	}
-	if err := checkScript(custom.Spec.Script); err != nil {
-		return Operation{}, err
-	}
-	risk := v1beta1.RiskDisruptive
-	if custom.Spec.Risk == v1beta1.RiskLow {
-		risk = v1beta1.RiskLow
-	}
-	return oneStep(risk, cmp.Or(custom.Spec.Description, "Runs the script of the NodeOperation "+custom.Name+" as root."), v1beta1.Step{
-		Operation:      custom.Name,
-		Script:         custom.Spec.Script,
-		TimeoutSeconds: cmp.Or(custom.Spec.Timeout, defaultTimeoutSeconds),
-	}), nil
+func scriptStep(name string, timeoutSeconds int32) v1beta1.Step {
+	script, _ := scripts.ReadFile("scripts/" + name + ".sh") // an empty script fails the tests, and is never sent
+	return v1beta1.Step{Operation: name, Script: string(script), TimeoutSeconds: timeoutSeconds}
 }
+
+func diagnosticsStep() v1beta1.Step { return scriptStep(collectDiagnostics, 120) }
 
 func oneStep(risk v1beta1.Risk, description string, step v1beta1.Step) Operation {
 	return Operation{Name: step.Operation, Description: description, Risk: risk, Steps: []v1beta1.Step{step}}
 }
 
-func checkScript(script string) error {
-	switch {
-	case strings.TrimSpace(script) == "":
-		return errors.New("the script is empty: put the commands to run in the NodeOperation's spec.script")
-	case len(script) > maxScriptBytes:
-		return fmt.Errorf("the script has %d bytes, and OOS has room for %d: shorten it, or have it call a program on the node", len(script), maxScriptBytes)
-	}
-	return nil
+// afterEvidence is for an operation that destroys what would show the cause of the fault.
+func afterEvidence(operation Operation) Operation {
+	evidence := diagnosticsStep()
+	evidence.BestEffort = true
+	operation.Steps = append([]v1beta1.Step{evidence}, operation.Steps...)
+	return operation
 }

@@ -17,7 +17,7 @@ const reportingSlack = 6 * time.Minute
 func (r *Runner) follow(ctx context.Context, s step) progress {
 	execution, failure := r.find(ctx, s)
 	deadline := r.finishBy(s)
-	overdue := !r.config.Now().Before(deadline)
+	overdue := r.isPast(deadline)
 
 	switch {
 	case execution != nil:
@@ -70,5 +70,8 @@ func (r *Runner) unconfirmed(s step) progress {
 
 func (r *Runner) finishBy(s step) time.Time {
 	markedAt := cmp.Or(s.mark().StartedAt, &s.job.CreationTimestamp)
+	if s.BestEffort {
+		return markedAt.Add(s.timeout() + bestEffortSlack)
+	}
 	return markedAt.Add(r.config.LookupTimeout + s.timeout() + reportingSlack)
 }

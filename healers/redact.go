@@ -9,6 +9,10 @@ import (
 const (
 	keptOutputBytes  = 2 << 10
 	keptMessageBytes = 300
+	// keptEvidenceBytes holds all that the wrapper passes on, though redacting may have made it longer.
+	keptEvidenceBytes = 2 * printedBytes
+
+	cutMark = "…"
 
 	privateKey  = `[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`
 	secretName  = `(?:passw(?:or)?d|passphrase|secret|token|credential|signature|(?:api|access|private)[_-]?key|key-data|_pwd|_pass\b|\bauth\b)[\w.-]*`
@@ -57,13 +61,15 @@ func visible(r rune) rune {
 	return -1
 }
 
-// outputTail returns the redacted end of a script's output.
-func outputTail(output string) string {
-	output = redact(output)
-	if len(output) <= keptOutputBytes {
-		return output
+// outputTail returns the redacted end of a step's output.
+func outputTail(output string) string { return tail(redact(output), keptOutputBytes) }
+
+// tail leaves alone a text that it has cut before.
+func tail(text string, limit int) string {
+	if len(strings.TrimPrefix(text, cutMark)) <= limit {
+		return text
 	}
-	return "…" + strings.ToValidUTF8(output[len(output)-keptOutputBytes:], "")
+	return cutMark + strings.ToValidUTF8(text[len(text)-limit:], "")
 }
 
 // oneLine returns the redacted start of a message, fit to stand inside a sentence.
@@ -72,5 +78,5 @@ func oneLine(message string) string {
 	if len(message) <= keptMessageBytes {
 		return message
 	}
-	return strings.ToValidUTF8(message[:keptMessageBytes], "") + "…"
+	return strings.ToValidUTF8(message[:keptMessageBytes], "") + cutMark
 }

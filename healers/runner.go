@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/healers/internal/oos"
@@ -22,6 +22,8 @@ type JobWriter interface {
 // Config sets up a Runner. Only Jobs is required.
 type Config struct {
 	Jobs JobWriter
+	// Cluster is for cordons, drains and reboots. Without it, a job that has one is cancelled.
+	Cluster corev1client.CoreV1Interface
 	// Endpoint is the URL of OOS. Empty means https://oos.REGION.aliyuncs.com.
 	Endpoint string
 	// Without an access key, Check refuses every node.
@@ -33,7 +35,11 @@ type Config struct {
 	LookupTimeout time.Duration
 	// StartTimeout is how long a step may wait for OOS to take it. The default is 10m.
 	StartTimeout time.Duration
-	Now          func() time.Time
+	// DrainTimeout is how long a node's pods have to leave. The default is 10m.
+	DrainTimeout time.Duration
+	// BootTimeout is how long a node has to be Ready again after a reboot. The default is 10m.
+	BootTimeout time.Duration
+	Now         func() time.Time
 }
 
 // Runner carries out NodeJobs. It is safe for concurrent use.
@@ -53,8 +59,8 @@ func NewRunner(config Config) (*Runner, error) {
 	if config.Jobs == nil {
 		return nil, errors.New("a Runner needs Config.Jobs to record its work")
 	}
-	if min(config.PollInterval, config.LookupTimeout, config.StartTimeout) < 0 {
-		return nil, errors.New("an OOS poll interval or time-out is negative: give a positive duration")
+	if min(config.PollInterval, config.LookupTimeout, config.StartTimeout, config.DrainTimeout, config.BootTimeout) < 0 {
+		return nil, errors.New("a poll interval or time-out is negative: give a positive duration")
 	}
 	client, err := oos.New(config.Endpoint, config.AccessKeyID, config.AccessKeySecret)
 	if err != nil {
@@ -63,6 +69,8 @@ func NewRunner(config Config) (*Runner, error) {
 	config.PollInterval = cmp.Or(config.PollInterval, 5*time.Second)
 	config.LookupTimeout = cmp.Or(config.LookupTimeout, 3*time.Minute)
 	config.StartTimeout = cmp.Or(config.StartTimeout, 10*time.Minute)
+	config.DrainTimeout = cmp.Or(config.DrainTimeout, 10*time.Minute)
+	config.BootTimeout = cmp.Or(config.BootTimeout, 10*time.Minute)
 	if config.Now == nil {
 		config.Now = time.Now
 	}
@@ -99,57 +107,67 @@ func refusal(cause, fix string) *oos.Error {
 
 // Advance takes a job one step further without waiting, and leaves in *job what it
 // wrote. It returns when to call again, or zero for a job that is finished or has
-// not been accepted. Calling early is harmless. Trouble with OOS shows in the job's
-// status; an error means that the status could not be written.
+// not been accepted. Calling early is harmless. Trouble with a step shows in the job's
+// status; an error means that the status could not be written, or a cordon not lifted.
 func (r *Runner) Advance(ctx context.Context, job *v1beta1.NodeJob) (again time.Duration, err error) {
-	if job.Status.Phase == "" || job.Status.Phase.Finished() {
+	switch {
+	case job.Status.Phase == "" || job.Status.Phase.Finished():
 		return 0, nil
+	case job.Status.Ending != "":
+		return 0, r.conclude(ctx, job)
 	}
 	s := currentStep(job)
 	if backOff := r.waits.remaining(s.key); backOff > 0 {
 		return backOff, nil
 	}
-	if s.marked() {
-		return r.record(ctx, s, r.follow(ctx, s))
-	}
-
-	instance, instead := r.preflight(ctx, s)
-	if instead != nil {
-		return r.record(ctx, s, *instead)
-	}
-	if _, err := r.record(ctx, s, r.unconfirmed(s)); err != nil {
+	if err := r.take(ctx, s); err != nil || job.Status.Phase.Finished() {
 		return 0, err
-	}
-	return r.record(ctx, s, r.start(ctx, s, instance))
-}
-
-// Cancel ends a job of which nothing has reached OOS, with why as its message, and
-// refuses any other. Its write is conditional, so it cannot win against a start.
-func (r *Runner) Cancel(ctx context.Context, job *v1beta1.NodeJob, why string) error {
-	s := currentStep(job)
-	if phase := job.Status.Phase; (phase != "" && phase != v1beta1.PhasePending) || len(job.Status.Steps) > 0 {
-		return fmt.Errorf("job %s is %s, so it is too late to cancel it", job.Name, phase)
-	}
-	_, err := r.record(ctx, s, progress{phase: v1beta1.PhaseCancelled, message: why})
-	return err
-}
-
-// record writes a step's progress, if it is news, and returns when to look again.
-func (r *Runner) record(ctx context.Context, s step, p progress) (time.Duration, error) {
-	next := s.job.DeepCopy()
-	s.apply(&next.Status, p, metav1.NewTime(r.config.Now()))
-	if !equality.Semantic.DeepEqual(next.Status, s.job.Status) {
-		written, err := r.config.Jobs.UpdateStatus(ctx, next, metav1.UpdateOptions{})
-		if err != nil {
-			return 0, fmt.Errorf("write the status of job %s: %w", s.job.Name, err)
-		}
-		*s.job = *written
-	}
-	if p.phase.Finished() {
-		r.waits.forget(s.key)
-	}
-	if s.job.Status.Phase.Finished() {
-		return 0, nil
 	}
 	return cmp.Or(r.waits.remaining(s.key), r.config.PollInterval), nil
 }
+
+// take does what the step needs next, and records it.
+func (r *Runner) take(ctx context.Context, s step) error {
+	var p progress
+	switch {
+	case s.usesOOS() && !s.marked():
+		return r.send(ctx, s)
+	case s.Action == v1beta1.ActionReboot:
+		p = r.followReboot(ctx, s)
+	case s.usesOOS():
+		p = r.follow(ctx, s)
+	case s.Action == v1beta1.ActionCordon && !s.marked():
+		p = r.beginCordon(ctx, s)
+	case s.Action == v1beta1.ActionCordon:
+		p = r.cordon(ctx, s)
+	case s.Action == v1beta1.ActionDrain:
+		p = r.drain(ctx, s)
+	case s.Action == v1beta1.ActionAwaitBoot:
+		p = r.awaitBoot(ctx, s)
+	case s.Action == v1beta1.ActionUncordon:
+		p = r.uncordon(ctx, s)
+	default:
+		p = s.report(v1beta1.PhaseCancelled, "This version of the bot does not know the action %q.", s.Action)
+	}
+	return r.record(ctx, s, p)
+}
+
+// Cancel ends a job that CanStop or has no phase, with why as its message, and gives
+// back its cordon. It refuses any other. Its write is conditional, so it cannot win against a start.
+func (r *Runner) Cancel(ctx context.Context, job *v1beta1.NodeJob, why string) error {
+	switch {
+	case job.Status.Phase != "" && !CanStop(job):
+		return fmt.Errorf("job %s is %s, so it is too late to cancel it", job.Name, job.Status.Phase)
+	case job.Status.Ending != "":
+		return r.conclude(ctx, job)
+	}
+	s, next := currentStep(job), job.DeepCopy()
+	if s.marked() {
+		next.Status.Steps = s.entries(s.report(v1beta1.PhaseCancelled, "%s", why), r.now())
+	}
+	next.Status.Phase, next.Status.Message = v1beta1.PhaseCancelled, why
+	r.waits.forget(s.key)
+	return r.end(ctx, job, next)
+}
+
+func (r *Runner) isPast(deadline time.Time) bool { return !r.config.Now().Before(deadline) }

@@ -15,32 +15,56 @@ const exitTimedOut = 124
 // judge says what an execution means for its step.
 func (s step) judge(execution *oos.Execution) progress {
 	result := v1beta1.StepResult{ExecutionID: execution.ID}
-	switch execution.Status {
-	case oos.Success:
-		return s.judgeOutputs(execution)
-	case oos.Failed, oos.Cancelled:
+	if s.Action == v1beta1.ActionTemplate {
+		result.Output = outputTail(execution.OutputLines())
+	}
+	switch {
+	case execution.Status == oos.Failed, execution.Status == oos.Cancelled:
 		message := fmt.Sprintf("The OOS execution of %s ended as %s", s.Operation, execution.Status)
 		if said := oneLine(execution.StatusMessage); said != "" {
 			message += ", saying “" + said + "”"
 		}
-		return progress{v1beta1.PhaseFailed, message + ". The script may or may not have run.", result}
-	default:
+		return progress{v1beta1.PhaseFailed, message + ". It may or may not have run on the node.", result}
+	case execution.Status != oos.Success:
 		return progress{v1beta1.PhaseRunning, fmt.Sprintf("OOS is running %s, which may take up to %s.", s.Operation, span(s.timeout())), result}
+	case s.Action == v1beta1.ActionTemplate:
+		return progress{v1beta1.PhaseSucceeded, fmt.Sprintf("%s finished: the OOS template %s succeeded.", s.Operation, s.Template), result}
+	case s.Action == v1beta1.ActionReboot:
+		return s.judgeReboot(result, execution)
 	}
+	return s.judgeCommand(result, execution)
 }
 
-func (s step) judgeOutputs(execution *oos.Execution) progress {
-	result := v1beta1.StepResult{ExecutionID: execution.ID}
+func (s step) judgeReboot(result v1beta1.StepResult, execution *oos.Execution) progress {
+	ids, ok := execution.InstanceIDs()
+	switch {
+	case ok && len(ids) == 0:
+		return s.instanceNotFound(result)
+	case len(ids) != 1 || !strings.HasSuffix(s.job.Spec.ProviderID, "."+ids[0]):
+		return s.unknown(result, "OOS reports success, but does not name the node's instance")
+	}
+	return progress{v1beta1.PhaseSucceeded, "ECS has rebooted the instance.", result}
+}
+
+func (s step) judgeCommand(result v1beta1.StepResult, execution *oos.Execution) progress {
 	outputs, ok := execution.CommandOutputs()
 	switch {
 	case !ok || len(outputs) > 1:
 		return s.unknown(result, "OOS reports success, but not the output of one instance")
 	case len(outputs) == 0:
-		return s.skipped(result, "OOS did not find the instance "+s.job.Spec.ProviderID+". Check that it exists and belongs to the access key's account")
+		return s.instanceNotFound(result)
 	}
 	output, word := unwrap(outputs[0], s.key)
-	result.Output = outputTail(output)
+	limit := keptOutputBytes
+	if s.Operation == collectDiagnostics {
+		limit = keptEvidenceBytes
+	}
+	result.Output = tail(redact(output), limit)
 	return s.judgeMarker(result, word)
+}
+
+func (s step) instanceNotFound(result v1beta1.StepResult) progress {
+	return s.skipped(result, "OOS did not find the instance "+s.job.Spec.ProviderID+". Check that it exists and belongs to the access key's account")
 }
 
 func (s step) judgeMarker(result v1beta1.StepResult, word string) progress {
@@ -78,9 +102,9 @@ func (s step) unknown(result v1beta1.StepResult, why string) progress {
 	if result.ExecutionID != "" {
 		execution = "the execution " + result.ExecutionID
 	}
-	return progress{v1beta1.PhaseUnknown, strings.Join([]string{
-		"It is not known whether " + s.Operation + " ran, and the bot will not send it again",
-		why,
-		"Look for " + execution + " in the OOS console, and for " + markerDir + "/" + s.key + " on the node, which shows that it arrived.",
-	}, ". "), result}
+	where := execution + " in the OOS console"
+	if s.Action == v1beta1.ActionScript {
+		where += ", and for " + markerDir + "/" + s.key + " on the node, which shows that it arrived"
+	}
+	return progress{v1beta1.PhaseUnknown, fmt.Sprintf("It is not known whether %s ran, and the bot will not send it again. %s. Look for %s.", s.Operation, why, where), result}
 }

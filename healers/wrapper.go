@@ -3,6 +3,8 @@ package healers
 import (
 	"encoding/base64"
 	"fmt"
+	"path"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -48,7 +50,7 @@ fi
 @DEADLINE@
 printf %s '@SCRIPT@' | base64 -d >"$dir/script" || finish ` + refusedSetup + `
 {
-	timeout -k 10 @TIMEOUT@ sh "$dir/script" </dev/null
+	timeout -k 10 @TIMEOUT@ @SHELL@ "$dir/script" </dev/null
 	echo "$?" >"$dir/code"
 } 2>&1 | timeout @PATIENCE@ cat | tail -c @PRINTED@
 code=$(cat "$dir/code")
@@ -62,7 +64,12 @@ func wrap(script, key string, timeout time.Duration, notAfter time.Time) string 
 	if !notAfter.IsZero() {
 		deadline = fmt.Sprintf(`[ "$(date +%%s)" -le %d ] || finish %s`, notAfter.Unix(), refusedLate)
 	}
+	shell := "sh"
+	if interpreter(script) == "bash" {
+		shell = `"$(command -v bash || echo sh)"`
+	}
 	return strings.NewReplacer(
+		"@SHELL@", shell,
 		"@KEY@", key,
 		"@DEADLINE@", deadline,
 		// Encoded, the script can neither end the quotes nor hold the {{ that OOS expands.
@@ -71,6 +78,17 @@ func wrap(script, key string, timeout time.Duration, notAfter time.Time) string 
 		"@PATIENCE@", fmt.Sprint(int((timeout + wrapperSlack/2).Seconds())),
 		"@PRINTED@", fmt.Sprint(printedBytes),
 	).Replace(wrapper)
+}
+
+var shebang = regexp.MustCompile(`\A#![ \t]*(?:\S*/env(?:[ \t]+-\S+)*[ \t]+)?(\S+)`)
+
+// interpreter returns the name of the program that a script asks for. The script
+// cannot just be executed, since /run is often mounted noexec.
+func interpreter(script string) string {
+	if match := shebang.FindStringSubmatch(script); match != nil {
+		return path.Base(match[1])
+	}
+	return "sh"
 }
 
 // unwrap splits what the wrapper printed into the script's output and the

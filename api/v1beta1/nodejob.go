@@ -55,16 +55,49 @@ type NodeJobSpec struct {
 	ApprovedBy []Approver `json:"approvedBy,omitempty"`
 }
 
-// Step is one script of a job.
+// Action is the kind of a step. A step that states none runs a script.
+// +kubebuilder:validation:Enum=template;cordon;drain;reboot;awaitBoot;uncordon
+type Action string
+
+// The actions.
+const (
+	// ActionScript runs Script on the node, through OOS.
+	ActionScript Action = ""
+	// ActionTemplate runs the OOS template Template.
+	ActionTemplate Action = "template"
+	// ActionCordon cordons the node until the job ends, unless somebody else already has.
+	ActionCordon Action = "cordon"
+	// ActionDrain evicts the node's pods, as far as their disruption budgets allow.
+	ActionDrain Action = "drain"
+	// ActionReboot has ECS reboot the instance, without force.
+	ActionReboot Action = "reboot"
+	// ActionAwaitBoot waits for the node to be Ready with a new boot id.
+	ActionAwaitBoot Action = "awaitBoot"
+	// ActionUncordon lifts the job's own cordon.
+	ActionUncordon Action = "uncordon"
+)
+
+// Step is one part of a job's plan.
 type Step struct {
 	Operation string `json:"operation"`
+	Action    Action `json:"action,omitempty"`
 	// Script is run by sh, as root. It never holds text that came from a node.
 	// +kubebuilder:validation:MaxLength=16384
-	Script         string `json:"script,omitempty"`
+	Script string `json:"script,omitempty"`
+	// Template is the name of an OOS template.
+	Template        string `json:"template,omitempty"`
+	TemplateVersion string `json:"templateVersion,omitempty"`
+	// Parameters is the JSON object that the template is given, in which
+	// $(INSTANCE_ID) and $(REGION_ID) stand for the parts of the job's providerID.
+	// +kubebuilder:validation:MaxLength=16384
+	Parameters     string `json:"parameters,omitempty"`
 	TimeoutSeconds int32  `json:"timeoutSeconds,omitempty"`
 	// IgnoreDeadline lets the script run although the node's clock says that it
 	// came late. A clock repair needs this.
 	IgnoreDeadline bool `json:"ignoreDeadline,omitempty"`
+	// BestEffort is for a step that only collects evidence. It gets a few minutes,
+	// and the job goes on however it ends.
+	BestEffort bool `json:"bestEffort,omitempty"`
 }
 
 // Approver is a person who said yes.
@@ -82,13 +115,14 @@ type Phase string
 
 // The phases. A job with no phase has not been accepted by the bot.
 const (
-	// PhasePending means that nothing has been sent to OOS.
+	// PhasePending means that no step has begun.
 	PhasePending Phase = "Pending"
 	// PhaseRunning is written before the call to OOS, so the call may or may not have been made.
 	PhaseRunning   Phase = "Running"
 	PhaseSucceeded Phase = "Succeeded"
 	PhaseFailed    Phase = "Failed"
-	// PhaseCancelled means that the job ended and is known not to have run on the node.
+	// PhaseCancelled means that the job ended and its repair is known not to have run.
+	// Evidence may have been collected, and pods evicted.
 	PhaseCancelled Phase = "Cancelled"
 	// PhaseUnknown means that nobody can tell whether it ran. It is never tried again by itself.
 	PhaseUnknown Phase = "Unknown"
@@ -116,7 +150,9 @@ type NodeJobStatus struct {
 	// Message says in plain words what the job waits for or how it ended.
 	Message string  `json:"message,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
-	// StepResult repeats the result of the latest step.
+	// Ending is the phase that a Running job will have once its cordon is lifted.
+	Ending Phase `json:"ending,omitempty"`
+	// StepResult is the result of the repair itself, never that of the steps around it.
 	StepResult `json:",inline"`
 	StartedAt  *metav1.Time `json:"startedAt,omitempty"`
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
@@ -128,8 +164,10 @@ type NodeJobStatus struct {
 type StepResult struct {
 	// ExecutionID is the id of the OOS execution.
 	ExecutionID string `json:"executionID,omitempty"`
-	ExitCode    *int32 `json:"exitCode,omitempty"`
-	// Output is the end of what the script printed, with secrets redacted.
+	// ExitCode is set only for a script.
+	ExitCode *int32 `json:"exitCode,omitempty"`
+	// Output is the end of what a script printed, or of a template's outputs, with
+	// secrets redacted. The step collect-diagnostics keeps all that it printed.
 	Output string `json:"output,omitempty"`
 }
 
@@ -137,6 +175,8 @@ type StepResult struct {
 type StepStatus struct {
 	Operation string `json:"operation"`
 	Phase     Phase  `json:"phase"`
+	// Message says how the step ended.
+	Message string `json:"message,omitempty"`
 	// Key is the execution's tag and client token, by which it is found after a crash.
 	Key        string `json:"key,omitempty"`
 	StepResult `json:",inline"`

@@ -126,8 +126,24 @@ spec:
                 description: Steps is the resolved plan. Editing a rule or an operation
                   later does not change it.
                 items:
-                  description: Step is one script of a job.
+                  description: Step is one part of a job's plan.
                   properties:
+                    action:
+                      description: Action is the kind of a step. A step that states
+                        none runs a script.
+                      enum:
+                      - template
+                      - cordon
+                      - drain
+                      - reboot
+                      - awaitBoot
+                      - uncordon
+                      type: string
+                    bestEffort:
+                      description: |-
+                        BestEffort is for a step that only collects evidence. It gets a few minutes,
+                        and the job goes on however it ends.
+                      type: boolean
                     ignoreDeadline:
                       description: |-
                         IgnoreDeadline lets the script run although the node's clock says that it
@@ -135,10 +151,21 @@ spec:
                       type: boolean
                     operation:
                       type: string
+                    parameters:
+                      description: |-
+                        Parameters is the JSON object that the template is given, in which
+                        $(INSTANCE_ID) and $(REGION_ID) stand for the parts of the job's providerID.
+                      maxLength: 16384
+                      type: string
                     script:
                       description: Script is run by sh, as root. It never holds text
                         that came from a node.
                       maxLength: 16384
+                      type: string
+                    template:
+                      description: Template is the name of an OOS template.
+                      type: string
+                    templateVersion:
                       type: string
                     timeoutSeconds:
                       format: int32
@@ -158,10 +185,22 @@ spec:
           status:
             description: NodeJobStatus is the job's progress and result.
             properties:
+              ending:
+                description: Ending is the phase that a Running job will have once
+                  its cordon is lifted.
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                - Cancelled
+                - Unknown
+                type: string
               executionID:
                 description: ExecutionID is the id of the OOS execution.
                 type: string
               exitCode:
+                description: ExitCode is set only for a script.
                 format: int32
                 type: integer
               finishedAt:
@@ -180,8 +219,9 @@ spec:
                 - NotCured
                 type: string
               output:
-                description: Output is the end of what the script printed, with secrets
-                  redacted.
+                description: |-
+                  Output is the end of what a script printed, or of a template's outputs, with
+                  secrets redacted. The step collect-diagnostics keeps all that it printed.
                 type: string
               phase:
                 description: Phase is how far a job or a step has got.
@@ -206,6 +246,7 @@ spec:
                       description: ExecutionID is the id of the OOS execution.
                       type: string
                     exitCode:
+                      description: ExitCode is set only for a script.
                       format: int32
                       type: integer
                     finishedAt:
@@ -215,11 +256,15 @@ spec:
                       description: Key is the execution's tag and client token, by
                         which it is found after a crash.
                       type: string
+                    message:
+                      description: Message says how the step ended.
+                      type: string
                     operation:
                       type: string
                     output:
-                      description: Output is the end of what the script printed, with
-                        secrets redacted.
+                      description: |-
+                        Output is the end of what a script printed, or of a template's outputs, with
+                        secrets redacted. The step collect-diagnostics keeps all that it printed.
                       type: string
                     phase:
                       description: Phase is how far a job or a step has got.

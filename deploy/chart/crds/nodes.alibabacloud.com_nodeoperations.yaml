@@ -31,8 +31,12 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          NodeOperation is a user's own repair script, which rules can name as a
-          healer. It runs as root, so the install must allow custom operations first.
+          NodeOperation is a user's own repair, a script or an OOS template, which rules
+          can name as a healer. It is root on every node, so the install must allow custom
+          operations first. Rules use its whole name, including the -VERSION at the end of
+          one saved from ACK's add-on. These names are reserved: collect-diagnostics,
+          restart-ntpd, restart-kubelet, prune-containers, prune-images, vacuum-logs,
+          cordon, restart-runtime, drain and reboot.
         properties:
           apiVersion:
             description: |-
@@ -52,13 +56,47 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeOperationSpec says what to run.
+            description: 'NodeOperationSpec says what to run: exactly one of script,
+              content and template.'
             properties:
+              args:
+                description: |-
+                  Args is from ACK's add-on and must be empty, since how ACK passes it is not
+                  documented. Begin the script with "set -- ARGS" instead.
+                type: string
+              batch:
+                description: |-
+                  Batch is from ACK's add-on and is ignored: a job is for one node, and the
+                  NodeRepairer's limits say how many nodes are repaired at once.
+                items:
+                  format: int32
+                  type: integer
+                type: array
+              content:
+                description: Content is a script in base64, as ACK's add-on keeps
+                  it.
+                type: string
               description:
                 description: Description tells an approver, in one sentence, what
-                  the script does.
+                  the operation does.
                 maxLength: 300
                 type: string
+              forward:
+                description: |-
+                  Forward is from ACK's add-on and is ignored, as there are no batches to move
+                  between. Risk and a rule's approval say when a person is asked.
+                type: string
+              internal:
+                description: Internal is from ACK's add-on and is ignored, as there
+                  are no batches to wait between.
+                format: int32
+                type: integer
+              retry:
+                description: |-
+                  Retry is from ACK's add-on and is ignored: a step is never sent twice, since
+                  one that failed may have done half of its work. The rule's next healer follows.
+                format: int32
+                type: integer
               risk:
                 default: disruptive
                 description: Risk is disruptive unless stated, and a disruptive operation
@@ -68,19 +106,52 @@ spec:
                 - disruptive
                 type: string
               script:
-                description: Script is run by sh, as root.
+                description: |-
+                  Script is run as root by sh, or by bash if its #! line says so and the node
+                  has it. It may have 11 KiB, and succeeds by exiting with 0. Windows line ends
+                  and a byte-order mark are removed. Whoever can read NodeJobs or OOS executions
+                  can read it, so keep secrets out.
                 maxLength: 16384
                 type: string
+              template:
+                description: Template is an OOS template to run in place of a script.
+                properties:
+                  name:
+                    description: Name is the template's name in OOS, in the region
+                      of the node.
+                    type: string
+                  parameters:
+                    description: |-
+                      Parameters is an object of up to 8 KiB, whose values keep their types. The bot
+                      adds regionId and targets for the node's instance, as the ACS-ECS-Bulky templates
+                      take them. For a template that names its instance otherwise, write $(INSTANCE_ID)
+                      as a whole value, such as "instanceId: $(INSTANCE_ID)". The bot then adds
+                      nothing, and $(REGION_ID) gives the region. Targets, a region or an instance id
+                      of your own are refused. Keep secrets out, as from a script.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: Version is such as v2. The default is the latest,
+                      which can change after an approval.
+                    type: string
+                required:
+                - name
+                type: object
               timeout:
                 default: 300
-                description: Timeout is how many seconds the script may run.
+                description: |-
+                  Timeout is how many seconds the operation may take, up to 3600. A script is then
+                  stopped. A template is not: its job ends as Unknown some minutes later.
                 format: int32
-                maximum: 3600
-                minimum: 10
                 type: integer
+              version:
+                description: 'Version is from ACK''s add-on and is ignored: each NodeJob
+                  records the script that it ran.'
+                type: string
             type: object
           status:
-            description: NodeOperationStatus says whether rules can use the operation.
+            description: Status may hold unknown fields, as one saved from ACK's add-on
+              can.
             properties:
               conditions:
                 items:
@@ -142,6 +213,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-preserve-unknown-fields: true
         required:
         - spec
         type: object

@@ -5,9 +5,17 @@ metadata:
   labels:
     {{- include "noderepair.labels" . | nindent 4 }}
 rules:
+# Patch is for the cordon around a reboot.
 - apiGroups: [""]
   resources: [nodes]
-  verbs: [get, list, watch]
+  verbs: [get, list, watch, patch]
+# A drain only evicts, so the bot cannot delete a pod against its disruption budget.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -13,7 +13,7 @@ import (
 
 const started = `{"Execution":{"ExecutionId":"exec-1","Parameters":"{}"}}`
 
-var command = Command{Instance: Instance{"cn-hangzhou", "i-1"}, Script: "private-script", Timeout: time.Minute}
+var command = Request{Region: "cn-hangzhou", Template: Command(Instance{"cn-hangzhou", "i-1"}, "private-script", time.Minute)}
 
 func clientFor(t *testing.T, server *httptest.Server) *Client {
 	t.Helper()
@@ -89,7 +89,7 @@ func TestAnswersAreClassed(t *testing.T) {
 		"dropped":          {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, Unclear, "did not answer"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, failure := clientFor(t, httptest.NewServer(test.handler)).StartCommand(t.Context(), command)
+			_, failure := clientFor(t, httptest.NewServer(test.handler)).Start(t.Context(), command)
 			expectFailure(t, failure, test.class, test.says)
 		})
 	}
@@ -99,10 +99,10 @@ func TestNoConnectionMeansNotStarted(t *testing.T) {
 	server := httptest.NewServer(answering(200, started))
 	client := clientFor(t, server)
 	server.Close()
-	_, failure := client.StartCommand(t.Context(), command)
+	_, failure := client.Start(t.Context(), command)
 	expectFailure(t, failure, Retryable, "cannot be reached")
 
-	_, failure = clientFor(t, httptest.NewTLSServer(answering(200, started))).StartCommand(t.Context(), command)
+	_, failure = clientFor(t, httptest.NewTLSServer(answering(200, started))).Start(t.Context(), command)
 	expectFailure(t, failure, Retryable, "certificate")
 }
 
@@ -112,7 +112,7 @@ func TestGivingUpOnAnAnswerIsUnclear(t *testing.T) {
 		giveUp()
 		<-r.Context().Done()
 	})))
-	_, failure := client.StartCommand(ctx, command)
+	_, failure := client.Start(ctx, command)
 	expectFailure(t, failure, Unclear, "did not answer")
 }
 
@@ -127,7 +127,7 @@ func TestTheEnvironmentDoesNotReachOOS(t *testing.T) {
 		}
 		fmt.Fprint(w, started)
 	})))
-	if _, failure := client.StartCommand(t.Context(), command); failure != nil {
+	if _, failure := client.Start(t.Context(), command); failure != nil {
 		t.Error(failure)
 	}
 }
@@ -137,7 +137,7 @@ func TestConcurrentCalls(t *testing.T) {
 	var calls sync.WaitGroup
 	for range 8 {
 		calls.Go(func() {
-			if id, failure := client.StartCommand(t.Context(), command); id != "exec-1" {
+			if id, failure := client.Start(t.Context(), command); id != "exec-1" {
 				t.Errorf("got %q, %v", id, failure)
 			}
 		})

@@ -115,6 +115,8 @@ func refused(action, code, message string) *Error {
 		cause, fix = "OOS finds the bot's clock more than 15 minutes off", "Correct the clock of the machine that runs the bot."
 	case strings.Contains(code, "NoPermission"), strings.HasPrefix(code, "Forbidden"):
 		cause, fix = "OOS denies the bot permission", "Allow oos:"+action+" in the RAM policy of the access key's user."
+	case strings.HasPrefix(code, "EntityNotExists.Template"):
+		cause, fix = "OOS does not have the template", "Check its name and version, and that it exists in the node's region and the access key's account."
 	default:
 		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, message), "Look the code up in the OOS error reference."
 	}

@@ -5,16 +5,9 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
-	"time"
 )
 
-const (
-	// MaxCommandBytes is the longest script that OOS takes.
-	MaxCommandBytes = 16384
-
-	runCommandTemplate = "ACS-ECS-BulkyRunCommand"
-	maxTagBytes        = 64
-)
+const maxTagBytes = 64
 
 // Status is how far an execution has got. Any value but the three below is unfinished.
 type Status string
@@ -37,59 +30,31 @@ type Execution struct {
 	Tags    map[string]string
 }
 
-// CommandOutputs returns what a command printed on each instance that it reached.
-// It returns false if the execution does not say, which is not the same as none.
-func (e *Execution) CommandOutputs() ([]string, bool) {
-	var outputs struct {
-		Commands []string `json:"commandOutputs"`
-	}
-	err := json.Unmarshal([]byte(e.Outputs), &outputs)
-	return outputs.Commands, err == nil && outputs.Commands != nil
-}
-
-// Command is a shell script to run as root on one instance.
-type Command struct {
-	Instance    Instance
-	Script      string
-	Timeout     time.Duration
+// Request is one run of a template.
+type Request struct {
+	Region      string
+	Template    Template
 	ClientToken string
 	Tags        map[string]string
 	Description string
 }
 
-type commandParameters struct {
-	RegionID       string  `json:"regionId"`
-	Targets        targets `json:"targets"`
-	CommandType    string  `json:"commandType"`
-	CommandContent string  `json:"commandContent"`
-	Timeout        int     `json:"timeout"`
-}
-
-type targets struct {
-	Type        string   `json:"Type"`
-	ResourceIDs []string `json:"ResourceIds"`
-	RegionID    string   `json:"RegionId"`
-}
-
-// StartCommand calls StartExecution, once, and returns the execution's id.
-func (c *Client) StartCommand(ctx context.Context, command Command) (string, *Error) {
-	region := command.Instance.Region
-	var reply struct{ Execution Execution }
-	failure := c.call(ctx, region, "StartExecution", map[string]*string{
-		"TemplateName": new(runCommandTemplate),
+// Start calls StartExecution, once, and returns the execution's id.
+func (c *Client) Start(ctx context.Context, request Request) (string, *Error) {
+	query := map[string]*string{
+		"TemplateName": &request.Template.Name,
+		"Parameters":   &request.Template.Parameters,
 		"Mode":         new("Automatic"),
 		"SafetyCheck":  new("Skip"), // the default parks risky steps until someone confirms them in the console
-		"ClientToken":  &command.ClientToken,
-		"Description":  &command.Description,
-		"Tags":         jsonText(command.Tags),
-		"Parameters": jsonText(commandParameters{
-			RegionID:       region,
-			Targets:        targets{Type: "ResourceIds", ResourceIDs: []string{command.Instance.ID}, RegionID: region},
-			CommandType:    "RunShellScript",
-			CommandContent: command.Script,
-			Timeout:        int(command.Timeout.Seconds()),
-		}),
-	}, &reply)
+		"ClientToken":  &request.ClientToken,
+		"Description":  &request.Description,
+		"Tags":         new(jsonText(request.Tags)),
+	}
+	if request.Template.Version != "" {
+		query["TemplateVersion"] = &request.Template.Version
+	}
+	var reply struct{ Execution Execution }
+	failure := c.call(ctx, request.Region, "StartExecution", query, &reply)
 	if failure == nil && reply.Execution.ID == "" {
 		failure = unreadable()
 	}
@@ -104,7 +69,7 @@ func (c *Client) FindByID(ctx context.Context, region, id string) (*Execution, *
 
 // FindByTag returns the oldest execution with the tag, or nil if OOS lists none.
 func (c *Client) FindByTag(ctx context.Context, region, key, value string) (*Execution, *Error) {
-	return c.oldest(ctx, region, map[string]*string{"Tags": jsonText(map[string]string{key: value})},
+	return c.oldest(ctx, region, map[string]*string{"Tags": new(jsonText(map[string]string{key: value}))},
 		func(e Execution) bool { return e.Tags[key] == value })
 }
 
@@ -140,9 +105,9 @@ func (c *Client) oldest(ctx context.Context, region string, query map[string]*st
 }
 
 // jsonText makes one parameter of a value. Alibaba's helper would flatten it into many.
-func jsonText[T commandParameters | map[string]string](value T) *string {
+func jsonText[T commandParameters | rebootParameters | map[string]string](value T) string {
 	text, _ := json.Marshal(value) // these types always marshal
-	return new(string(text))
+	return string(text)
 }
 
 var unsafeInTag = regexp.MustCompile(`[^a-z0-9-]`)

@@ -1,0 +1,110 @@
+// Package drain moves the pods off a node without waiting for them, so that one
+// slow node holds no worker. It only evicts, so it cannot override a disruption budget.
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const (
+	// evictionTimeout cuts short the waits that client-go makes by itself when a refusal says "retry after".
+	evictionTimeout = 5 * time.Second
+	// stopSlack is how long past its grace period a pod is waited for. On a node that needs a reboot, some never stop.
+	stopSlack = time.Minute
+)
+
+// Request says which node to drain, and how.
+type Request struct {
+	Node string
+	Now  time.Time
+	// Unreachable means that no kubelet will confirm that a pod has stopped.
+	Unreachable bool
+	// DryRun asks what each eviction would meet, and evicts nothing.
+	DryRun bool
+}
+
+// Advance lists the node's pods live, asks once for each to be evicted, and returns what is left.
+func Advance(ctx context.Context, cluster corev1client.PodsGetter, request Request) (State, error) {
+	list, err := cluster.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", request.Node).String(),
+	})
+	if err != nil {
+		return State{}, err
+	}
+
+	var state State
+	var running []*corev1.Pod
+	for i := range list.Items {
+		switch pod := &list.Items[i]; {
+		case staysPut(pod):
+		case pod.DeletionTimestamp == nil:
+			running = append(running, pod)
+		// A pod's deletionTimestamp is the end of its grace period.
+		case request.Unreachable || request.Now.After(pod.DeletionTimestamp.Add(stopSlack)):
+			state.unconfirmed = append(state.unconfirmed, nameOf(pod))
+		default:
+			state.leaving = append(state.leaving, nameOf(pod))
+		}
+	}
+	for i, err := range evictAll(ctx, cluster, running, request.DryRun) {
+		// A pod that has gone or been replaced counts as leaving until a list shows what is there.
+		if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+			state.leaving = append(state.leaving, nameOf(running[i]))
+		} else {
+			state.refused = append(state.refused, nameOf(running[i])+" cannot be evicted: "+explain(err))
+		}
+	}
+	return state, nil
+}
+
+// staysPut reports whether an eviction would move nothing.
+func staysPut(pod *corev1.Pod) bool {
+	_, isMirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	owner := metav1.GetControllerOf(pod)
+	return isMirror || (owner != nil && owner.Kind == "DaemonSet") ||
+		pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// evictAll asks for all at once, so that a slow refusal cannot starve the pods after it.
+func evictAll(ctx context.Context, cluster corev1client.PodsGetter, pods []*corev1.Pod, dryRun bool) []error {
+	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
+	defer cancel()
+
+	errs := make([]error, len(pods))
+	var evictions sync.WaitGroup
+	for i, pod := range pods {
+		// By name alone, the eviction could hit a StatefulSet's replacement on another node.
+		options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+		if dryRun {
+			options.DryRun = []string{metav1.DryRunAll}
+		}
+		eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
+		evictions.Go(func() { errs[i] = cluster.Pods(pod.Namespace).EvictV1(ctx, eviction) })
+	}
+	evictions.Wait()
+	return errs
+}
+
+// explain prefers the cause that names the budget. It quotes no network error, whose text differs each time.
+func explain(err error) string {
+	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
+		return cause.Message
+	}
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return fmt.Sprintf("%.300s", refusal.Status().Message)
+	}
+	return "the API server did not answer in time"
+}
+
+func nameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
