@@ -17,10 +17,11 @@ files() {
   timeout -k 2 20 find -H "$folder" -xdev -type f ! -path '*[[:cntrl:]]*' "$@" -printf '<%D:%i> %k %p\n' 2>/dev/null
 }
 
-# These are the names that logrotate, kubelet and Docker give.
+# These are the names that logrotate, kubelet and Docker give. One that ends in
+# today's date may be a live log that is written now and then.
 rotated_logs() {
   day='20[0-9][0-9][01][0-9][0-3][0-9]'
-  files /var/log -mmin "+$quiet_minutes" ! -path '*audit*' \( \
+  files /var/log -mmin "+$quiet_minutes" ! -path '*audit*' ! -name "*-$(date +%Y%m%d)" \( \
     -name '*.gz' -o -name '*.xz' -o -name '*.bz2' -o -name '*.zst' -o \
     -name '*[!0-9].[0-9]' -o -name '*.log.[0-9]' -o -name '*.log.[0-9][0-9]' -o \
     -name "*-$day" -o -name "*.log.$day-[0-9][0-9][0-9][0-9][0-9][0-9]" \)

@@ -13,9 +13,9 @@ const (
 )
 
 func TestDiagnosticsShowTheFaultAndChangeNothing(t *testing.T) {
-	const listFiles = "echo /* /*/* /*/*/*"
+	const listFiles = "find /etc /root /run /tmp /var -type f"
 	for fault, want := range map[string]string{
-		"healthy":          "running containers: 4\nall containers: 6\nsandboxes: 5\n",
+		"healthy":          "running containers: 4\nall containers: 7\nsandboxes: 6\n",
 		"clock-unsynced":   "chronyd: inactive",
 		tooManyCtrs:        "all containers: failed with status 1: crictl: rpc error: code = ResourceExhausted",
 		"pleg-unhealthy":   "PLEG is not healthy",
@@ -28,7 +28,7 @@ func TestDiagnosticsShowTheFaultAndChangeNothing(t *testing.T) {
 			n := newNode(t, machine.Config{}, fault)
 			report, files := n.Report(), n.sh(listFiles)
 			out := n.run(diagnostics, 0, collected)
-			if !strings.Contains(out, want) || strings.Contains(out, "not found") || strings.Contains(out, "unknown") {
+			if !strings.Contains(out, want) || strings.Contains(out, "not found") || strings.Contains(out, "unknown flag") || strings.Contains(out, "not supported") {
 				t.Errorf("want %q and no misused command in\n%s", want, out)
 			}
 			check(t, "commands", nil, n.Commands())
@@ -41,11 +41,70 @@ func TestDiagnosticsShowTheFaultAndChangeNothing(t *testing.T) {
 func TestDiagnosticsOnAnotherKindOfNode(t *testing.T) {
 	n := newNode(t, machine.Config{TimeDaemon: "systemd-timesyncd", Runtime: "crio", Missing: []string{"crictl"}}, "clock-unsynced")
 	out := n.run(diagnostics, 0, collected)
-	for _, want := range []string{"crio: active", "System clock synchronized: no", "crictl: not found"} {
-		if !strings.Contains(out, want) {
-			t.Errorf("want %q in\n%s", want, out)
-		}
+	wantText(t, out, "crio: active", "System clock synchronized: no", "crictl: not found", "check runtime-message-too-large unknown")
+}
+
+// verdicts returns the verdicts of the check lines that end the output, in their order.
+func verdicts(out string) string {
+	lines := strings.Split(strings.TrimSpace(out), "\n")
+	causes := []string{tooManyCtrs, "kernel-deadlock", "filesystem-readonly", "gpu-fault", "hardware-fault"}
+	var words []string
+	for i, line := range lines[len(lines)-len(causes)-1 : len(lines)-1] {
+		verdict, _, _ := strings.Cut(strings.TrimPrefix(line, "check "+causes[i]+" "), ":")
+		words = append(words, verdict)
 	}
+	return strings.Join(words, " ")
+}
+
+func TestDiagnosticsCheckTheMachineItself(t *testing.T) {
+	const sizes = "larger than max (16797216 vs. 16777216)"
+	onEachRuntime(t, func(t *testing.T, config machine.Config) {
+		t.Helper()
+		for fault, want := range map[string]struct{ verdicts, detail string }{
+			"pleg-unhealthy":        {"ok ok ok unknown ok", "no NVIDIA driver"},
+			"runtime-down":          {"unknown ok ok unknown ok", "could not list"},
+			tooManyCtrs + "-silent": {"bad ok ok unknown ok", sizes},
+			tooManySandboxes:        {"bad ok ok unknown ok", sizes},
+			"kernel-deadlock":       {"ok bad ok unknown ok", ": docker:20744 \n"},
+			"filesystem-readonly":   {"ok ok bad unknown ok", "/var/lib/kubelet is read-only"},
+			"gpu-fault":             {"ok ok ok bad ok", "NVRM: Xid (PCI:0000:00:07): 48,"},
+			"hardware-fault":        {"ok ok ok unknown bad", "severity: fatal"},
+		} {
+			n := newNode(t, config, fault)
+			n.RestartDetector()
+			_, checks, _ := strings.Cut(n.run(diagnostics, 0, collected), "== Checks")
+			check(t, fault, want.verdicts, verdicts(checks))
+			wantText(t, checks, want.detail)
+		}
+	})
+}
+
+func TestDiagnosticsTellACureFromARebootThatCuredNothing(t *testing.T) {
+	for curedBy, want := range map[string]string{"reboot": "ok ok ok ok ok", "nothing": "ok bad bad bad bad"} {
+		n := newNode(t, machine.Config{XFS: true})
+		for _, fault := range []string{"kernel-deadlock", "filesystem-readonly", "gpu-fault", "hardware-fault"} {
+			n.breakWith(fault, curedBy)
+		}
+		n.Reboot()
+		n.LogInKernel("NVRM: Xid (PCI:0000:00:07): 31, pid=77, MMU Fault")
+		n.LogInKernel("[Hardware Error]: severity: Uncorrected (Non-Fatal)")
+		check(t, "cured by "+curedBy, want, verdicts(n.run(diagnostics, 0, collected)))
+	}
+}
+
+func TestDiagnosticsWithFewTools(t *testing.T) {
+	config := machine.Config{Runtime: machine.Docker, Missing: []string{"crictl", "ps", "findmnt", "dmesg"}}
+	check(t, "verdicts", "bad unknown unknown unknown unknown", verdicts(newNode(t, config, tooManyCtrs).run(diagnostics, 0, collected)))
+}
+
+func TestDiagnosticsEndInTimeWhenEverythingHangs(t *testing.T) {
+	const hangs = `started=$(date +%s)
+		timeout() { sleep $(($2 + $3)); echo $(($(date +%s) - started)) >/run/took; return 137; }`
+	n := newNode(t, machine.Config{})
+	out := n.runAfter(hangs, diagnostics, 0, collected)
+	n.sh(`[ "$(cat /run/took)" -lt 120 ]`)
+	check(t, "verdicts", "unknown unknown unknown unknown unknown", verdicts(out))
+	wantText(t, out, "skipped: time ran out")
 }
 
 func TestDiagnosticsFitInWhatAJobKeeps(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,17 +19,9 @@ const (
 	// listInUse lists what must never go, with the sandbox that is not ready but holds a running container.
 	listInUse = `crictl ps -q; crictl ps -q --state created; crictl pods -q --state ready
 		crictl pods -q --label io.kubernetes.pod.name=straggler`
-	listHistory = `crictl ps -q --state exited --label io.kubernetes.pod.name=web`
+	listLastRuns = `crictl ps -q --state exited --label io.kubernetes.pod.name=web
+		crictl ps -q --state exited --label io.kubernetes.pod.name=report`
 )
-
-func (n node) held() int {
-	n.t.Helper()
-	count, err := strconv.Atoi(n.sh("ctr -n k8s.io containers ls -q | wc -l"))
-	if err != nil {
-		n.t.Fatal(err)
-	}
-	return count
-}
 
 // checkSpared fails if any command so far named one of the ids.
 func (n node) checkSpared(ids string) {
@@ -43,63 +34,119 @@ func (n node) checkSpared(ids string) {
 	}
 }
 
-var removal = regexp.MustCompile(`^crictl --timeout \w+ rmp?( [0-9a-f]+)+$`)
+var removal = regexp.MustCompile(`^(crictl --timeout \w+ rmp?|docker rm -v) [0-9a-f]`)
 
-func TestPruneCures(t *testing.T) {
-	for faults, want := range map[string]string{
-		tooManyCtrs:                          `^Removed (\d+) dead containers; the list fits again\.\n$`,
-		tooManyCtrs + "-early":               `^Removed (\d+) dead containers; the list fits again\.\n$`,
-		tooManySandboxes:                     `^Removed (\d+) dead sandboxes; the list fits again\.\n$`,
-		tooManyCtrs + " " + tooManySandboxes: `^Removed (\d+) dead containers and (\d+) dead sandboxes; the list fits again\.\n$`,
-	} {
-		t.Run(faults, func(t *testing.T) {
-			n := newNode(t, machine.Config{}, strings.Fields(faults)...)
-			spared, before := n.sh(listInUse+";"+listHistory), n.held()
-
-			out := n.run(prune, 0, "Removed ")
-			check(t, "faults", nil, n.Report().Faults)
-			n.checkSpared(spared)
-			check(t, "left in /run", "", n.sh("ls /run"))
-
-			counts := regexp.MustCompile(want).FindStringSubmatch(out)
-			if counts == nil {
-				t.Fatalf("got %q, want %s", out, want)
-			}
-			gone, claimed := before-n.held(), 0
-			for _, count := range counts[1:] {
-				number, _ := strconv.Atoi(count)
-				claimed += number + 1 // kubelet wins one race for each list
-			}
-			check(t, "removed", gone, claimed)
-			if percent := 100 * gone / before; percent != 10 {
-				t.Errorf("removed %d%%, want a margin of 10%% and the rest spared", percent)
-			}
-
-			commands := n.Commands()
-			if len(commands) > gone/50 || slices.ContainsFunc(commands, func(c string) bool { return !removal.MatchString(c) }) {
-				t.Errorf("want only plain removals, in batches; got %d commands such as %.80q", len(commands), commands[0])
-			}
-			n.run(prune, 0, "Removed nothing; the runtime's lists fit.")
-			check(t, "commands after a second run", len(commands), len(n.Commands()))
-		})
+// removals returns the ids that the commands so far have named, in order.
+func (n node) removals() []string {
+	n.t.Helper()
+	var ids []string
+	for _, command := range n.Commands() {
+		if !removal.MatchString(command) {
+			n.t.Errorf("want only plain removals, got %.80q", command)
+		}
+		ids = append(ids, slices.DeleteFunc(strings.Fields(command), func(word string) bool { return len(word) != 64 })...)
 	}
+	return ids
 }
 
-// Here the few ids to spare come first in ctr's list, where the prune starts.
-func TestPruneSparesWhatIsInUse(t *testing.T) {
-	for fault, kind := range map[string]string{tooManyCtrs: "container", tooManySandboxes: "sandbox"} {
-		t.Run(kind, func(t *testing.T) {
-			n := newNode(t, machine.Config{}, fault)
-			inUse, history := n.sh(listInUse), n.sh(listHistory)
-			if kind == "sandbox" {
-				history = "" // ctr does not list a container as a sandbox
-			}
-			ctrListsFirst := fmt.Sprintf(`timeout() {
-				[ "$4" = ctr ] && printf '%%s\n' %s
-				command timeout "$@"
-			}`, strings.Join(strings.Fields(history+" "+inUse), " "))
-			n.runAfter(ctrListsFirst, prune, 0, "Removed ")
-			n.checkSpared(inUse + " " + history)
+// oldestFirst returns the ids that a list command gives.
+func (n node) oldestFirst(list string) []string {
+	n.t.Helper()
+	ids := strings.Fields(n.sh(list))
+	slices.Reverse(ids)
+	return ids
+}
+
+// Ids follow from the order of creation, so a machine with a small pile shows how a large one starts.
+func TestPruneCuresOldestFirstAndSparesLastRuns(t *testing.T) {
+	onEachRuntime(t, func(t *testing.T, config machine.Config) {
+		t.Helper()
+		const listPile = "crictl ps -q --state exited --label io.kubernetes.pod.name=crasher"
+		start := newNode(t, config, diskFull).oldestFirst(listPile)
+		n := newNode(t, config, tooManyCtrs)
+		spared := n.sh(listInUse + ";" + listLastRuns)
+		newest := n.sh("ls -t /var/log/containers | head -n 1 | cut -d - -f 2 | cut -d . -f 1")
+
+		out := n.run(prune, 0, "Removed ")
+		want := "Removed 24,693 dead containers; the list fits again.\n" // kubelet wins the race for one more
+		if config.Runtime == machine.Docker {
+			want = "Removed 24,694 dead containers; the list fits again.\n"
+		}
+		check(t, "output", want, out)
+		check(t, "faults", nil, n.Report().Faults)
+		check(t, "left of the pile", newest, n.sh(listPile))
+		n.checkSpared(spared)
+		if starts := n.ProcessStarts(); starts > 1500 {
+			t.Errorf("started %d processes", starts)
+		}
+		removed := n.removals()
+		check(t, "removed first", start, removed[:len(start)])
+
+		n.run(prune, 0, "Removed nothing; the runtime's lists fit.")
+		check(t, "removals after a second run", len(removed), len(n.removals()))
+	})
+}
+
+func TestPruneTakesTheOldestEmptySandboxesUntilTheListFits(t *testing.T) {
+	onEachRuntime(t, func(t *testing.T, config machine.Config) {
+		t.Helper()
+		n := newNode(t, config, tooManySandboxes)
+		spared := n.sh(listInUse + "; crictl pods -q --label io.kubernetes.pod.name=report")
+		n.run(prune, 0, "Removed 1,21")
+		check(t, "faults", nil, n.Report().Faults)
+		n.checkSpared(spared)
+
+		twin := newNode(t, config, tooManySandboxes)
+		twin.sh("crictl rmp " + strings.Join(n.oldestFirst("crictl pods -q --last 100"), " "))
+		removed := n.removals()
+		check(t, "removed", twin.oldestFirst("crictl pods -q --label io.kubernetes.pod.name=cron")[:len(removed)], removed)
+	})
+}
+
+func TestPruneFreesAFullDiskThoughTheListsFit(t *testing.T) {
+	onEachRuntime(t, func(t *testing.T, config machine.Config) {
+		t.Helper()
+		n := newNode(t, config, diskFull)
+		n.run(prune, 0, "Removed 1,999 dead containers; the runtime's lists fit.")
+		check(t, "faults", nil, n.Report().Faults)
+	})
+}
+
+func TestPruneTakesLastRunsOnlyToMakeTheListFit(t *testing.T) {
+	onEachRuntime(t, func(t *testing.T, config machine.Config) {
+		t.Helper()
+		config.OneRunEach = true
+		n := newNode(t, config, tooManyCtrs)
+		spared := n.sh(listInUse + "; crictl ps -q --state exited --label io.kubernetes.pod.name=web")
+		wantText(t, n.run(prune, 0, "Removed 2,49"), "the list fits again.")
+		check(t, "faults", nil, n.Report().Faults)
+		n.checkSpared(spared)
+	})
+}
+
+func TestPruneSparesLivePodsHistoryWithoutLogLinks(t *testing.T) {
+	n := newNode(t, machine.Config{})
+	spared := n.sh("crictl ps -q --state exited --label io.kubernetes.pod.name=web")
+	n.runAfter("ls() { return 2; }", prune, 0, "Removed 1 dead container;")
+	n.checkSpared(spared)
+}
+
+func TestPruneOnDockerNeedsNoCrictl(t *testing.T) {
+	n := newNode(t, machine.Config{Runtime: machine.Docker, Missing: []string{"crictl"}}, tooManySandboxes)
+	wantText(t, n.run(prune, 0, "Removed 11,993 dead sandboxes; "), "size is unknown")
+	check(t, "faults", nil, n.Report().Faults)
+	n.run(prune, 1, "Removed nothing; without a crictl")
+}
+
+// Here what is in use looks dead and oldest until its batch comes.
+func TestPruneLooksAgainBeforeEachBatch(t *testing.T) {
+	for _, fault := range []string{tooManyCtrs, tooManySandboxes} {
+		t.Run(fault, func(t *testing.T) {
+			n := newNode(t, machine.Config{OneRunEach: true}, fault)
+			inUse := n.sh(listInUse)
+			listsFirst := fmt.Sprintf(`tac() { printf '%%s\n' %s; command tac; }`, strings.Join(strings.Fields(inUse), " "))
+			n.runAfter(listsFirst, prune, 0, "Removed ")
+			n.checkSpared(inUse)
 			check(t, "in use", inUse, n.sh(listInUse))
 		})
 	}
@@ -108,26 +155,34 @@ func TestPruneSparesWhatIsInUse(t *testing.T) {
 func TestPruneAfterARebootLetsPodsStart(t *testing.T) {
 	n := newNode(t, machine.Config{}, tooManyCtrs, tooManySandboxes)
 	n.Reboot()
-	n.run(prune, 0, "Removed ")
+	wantText(t, n.run(prune, 0, "Removed "), " dead containers and ", " dead sandboxes; the list fits again.")
 	check(t, "faults", nil, n.Report().Faults)
 	n.sh(`[ -n "$(crictl ps -q)" ]`)
 }
 
 func TestPruneStopsInTimeAndSaysHowFarItGot(t *testing.T) {
-	n := newNode(t, machine.Config{RemovalTime: 25 * time.Second}, tooManyCtrs)
-	before := n.held()
+	n := newNode(t, machine.Config{RemovalTime: 55 * time.Second}, tooManyCtrs)
+	before := n.sh("ctr -n k8s.io containers ls -q | wc -l")
 	out := n.run(prune, 1, "Removed ")
-	want := fmt.Sprintf("Removed %d dead containers; time ran out and the container list still does not fit", before-n.held())
-	if !strings.HasPrefix(lastLine(out), want) {
-		t.Errorf("got %q, want %q", out, want)
-	}
+	gone := n.sh("echo $((" + before + " - $(ctr -n k8s.io containers ls -q | wc -l)))")
+	wantText(t, lastLine(out), "Removed "+gone+" dead containers; time ran out and the container list still does not fit")
+}
+
+func TestPruneSucceedsIfTimeRunsOutAfterTheListFits(t *testing.T) {
+	n := newNode(t, machine.Config{RemovalTime: 400 * time.Millisecond}, tooManyCtrs)
+	wantText(t, n.run(prune, 0, "Removed "), "the list fits again. Time ran out")
+}
+
+func TestPruneFailsIfTheRuntimeRefuses(t *testing.T) {
+	const refuse = `timeout() { case $* in *' rm') echo error: busy >&2 ;; *) command timeout "$@" ;; esac; }`
+	wantText(t, newNode(t, machine.Config{}, diskFull).runAfter(refuse, prune, 1, "Removed nothing; the runtime would not remove"), "busy")
 }
 
 func TestPruneFailsIfTheListStaysTooLarge(t *testing.T) {
 	n := newNode(t, machine.Config{})
 	n.breakWith(tooManyCtrs, "nothing")
 	out := n.run(prune, 1, "Removed ")
-	if !strings.Contains(lastLine(out), "the container list still does not fit (16797216 of 16777216 bytes) and is not shrinking") {
+	if !strings.Contains(lastLine(out), "the container list still does not fit (16,797,216 of 16,777,216 bytes) and is not shrinking") {
 		t.Errorf("got %q", out)
 	}
 }
@@ -136,8 +191,8 @@ func TestPruneSaysWhyItCanDoNothing(t *testing.T) {
 	for want, n := range map[string]node{
 		"this needs crictl":           newNode(t, machine.Config{Missing: []string{"crictl"}}),
 		"the runtime does not answer": newNode(t, machine.Config{}, "runtime-down"),
-		"the container list is too large, and without containerd's ctr": newNode(t, machine.Config{Runtime: "crio"}, tooManyCtrs),
-		"the container list is too large, but kubelet's runtime is not": newNode(t, machine.Config{Runtime: "docker"}, tooManyCtrs),
+		"the container list is too large, and without containerd's ctr": newNode(t, machine.Config{Missing: []string{"ctr"}}, tooManyCtrs),
+		"Docker does not answer": newNode(t, machine.Config{Runtime: machine.Docker}, "runtime-down"),
 	} {
 		n.run(prune, 1, "Removed nothing; "+want)
 		check(t, "commands", nil, n.Commands())

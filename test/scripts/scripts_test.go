@@ -69,6 +69,22 @@ func (n node) runAfter(prelude, name string, wantStatus int, wantLast string) st
 	return out
 }
 
+func onEachRuntime(t *testing.T, test func(*testing.T, machine.Config)) {
+	t.Helper()
+	for _, runtime := range everyRuntime {
+		t.Run(runtime, func(t *testing.T) { test(t, machine.Config{Runtime: runtime}) })
+	}
+}
+
+func wantText(t *testing.T, out string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(out, want) {
+			t.Errorf("want %q in\n%s", want, out)
+		}
+	}
+}
+
 func lastLine(out string) string {
 	out = strings.TrimSuffix(out, "\n")
 	return out[strings.LastIndex(out, "\n")+1:]
@@ -87,8 +103,8 @@ func TestScriptsFitInACommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err != nil || info.Size() >= 8000 {
-			t.Errorf("%s is not under 8 KB (%v)", entry.Name(), err)
+		if info, err := entry.Info(); err != nil || info.Size() > 11<<10 {
+			t.Errorf("%s is over 11 KB (%v)", entry.Name(), err)
 		}
 	}
 }

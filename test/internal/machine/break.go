@@ -36,8 +36,9 @@ type activeFault struct {
 	pile listKind
 }
 
-// Break puts a fault in force beside any others, or clears them all if it is
-// "healthy". If curedBy is not empty, it names the only operation whose effect
+// Break puts a fault in force beside any others, or clears them all, and what
+// the detector remembers of them, if it is "healthy".
+// If curedBy is not empty, it names the only operation whose effect
 // cures the fault, or "nothing".
 func (m *Machine) Break(fault, curedBy string) error {
 	if curedBy != "" && !slices.Contains(effects, effect(curedBy)) {
@@ -61,20 +62,24 @@ func (m *Machine) Break(fault, curedBy string) error {
 func (m *Machine) raise(spec faultSpec) {
 	m.cure(func(f *activeFault) bool { return f.id == spec.id })
 	fault := &activeFault{faultSpec: spec, pile: spec.overflows}
-	if fault.curedBy(containersPruned) {
+	if fault.curedBy(containersPruned) && !fault.onDisk() {
 		// Pruning can only cure what dead containers cause, so there must be some.
 		fault.pile = cmp.Or(fault.pile, containerList)
 	}
 	if fault.pile != noList {
 		m.cri.overflow(fault.pile)
 	}
+	m.hoard(fault)
+	m.showInKernel(fault)
 	m.faults = append(m.faults, fault)
+	m.detector.notice(spec.problem)
 	m.remember(spec.problem)
 	m.setRunning(m.unitStoppedBy(spec.id), false)
 }
 
 func (m *Machine) heal() {
 	m.cure(func(*activeFault) bool { return true })
+	m.detector.latched, m.kernelLog = nil, nil
 	if m.off {
 		m.boot()
 	}
@@ -116,6 +121,7 @@ func (m *Machine) settle() {
 		}
 	}
 	m.cure(func(f *activeFault) bool { return f.pile != noList && m.cri.fits(f.pile) })
+	m.settleDisk()
 	if m.cri.fits(containerList) && m.cri.fits(sandboxList) {
 		m.cri.startPods()
 	}

@@ -25,6 +25,8 @@ const (
 	sandboxList   listKind = "sandbox"
 )
 
+var listKinds = []listKind{containerList, sandboxList}
+
 // States, as crictl's --state spells them.
 const (
 	created  = "created"
@@ -39,7 +41,10 @@ const (
 type entry struct {
 	id, name, state string
 	kind            listKind
+	serial          int // its place in the order of creation
 	bytes           int
+	image           *image
+	layer           usage  // what a container has written
 	sandbox         *entry // a container's; a sandbox is its own
 	piled           bool   // left by a fault
 	orphaned        bool   // removed behind CRI's back, which still lists it
@@ -47,12 +52,16 @@ type entry struct {
 
 // criStore is what the container runtime holds.
 type criStore struct {
-	seed    string
-	made    int
-	byID    map[string]*entry
-	lists   map[listKind][]*entry // oldest first
-	bytes   map[listKind]int
-	crasher *entry // the live sandbox in which dead containers pile up
+	seed         string
+	sandboxImage string
+	oneRunEach   bool
+	made         int
+	byID         map[string]*entry
+	lists        map[listKind][]*entry // oldest first
+	bytes        map[listKind]int
+	layers       usage
+	images       []*image
+	crasher      *entry // the live sandbox in which dead containers pile up
 
 	podsStopped bool
 	// gcAwake is set when a list has come to fit, so that kubelet's garbage
@@ -63,14 +72,19 @@ type criStore struct {
 	sendsAnySize bool
 }
 
-func newCRIStore(seed string) *criStore {
+func newCRIStore(seed string, config Config) *criStore {
 	s := &criStore{
-		seed:        seed,
-		byID:        map[string]*entry{},
-		lists:       map[listKind][]*entry{},
-		bytes:       map[listKind]int{},
-		podsStopped: true,
+		seed:         seed,
+		byID:         map[string]*entry{},
+		lists:        map[listKind][]*entry{},
+		bytes:        map[listKind]int{},
+		podsStopped:  true,
+		sandboxImage: config.SandboxImage,
+		oneRunEach:   config.OneRunEach,
+		sendsAnySize: config.Runtime == CRIO,
 	}
+	s.pullSystemImages()
+	s.addPod("report", notReady, exited)
 	s.startPods()
 	return s
 }
@@ -101,9 +115,11 @@ func (s *criStore) stopPods() {
 }
 
 func (s *criStore) addPod(name, state string, containerStates ...string) *entry {
-	sandbox := s.add(&entry{kind: sandboxList, name: name, state: state, bytes: sandboxBytes})
+	image := newImage(smallImage, podImage(name))
+	s.pull(image)
+	sandbox := s.add(&entry{kind: sandboxList, name: name, state: state, bytes: sandboxBytes, image: newImage(usage{}, s.sandboxImage)})
 	for _, state := range containerStates {
-		s.add(&entry{kind: containerList, name: name, state: state, bytes: containerBytes, sandbox: sandbox})
+		s.add(&entry{kind: containerList, name: name, state: state, bytes: containerBytes, sandbox: sandbox, image: image})
 	}
 	return sandbox
 }
@@ -111,28 +127,59 @@ func (s *criStore) addPod(name, state string, containerStates ...string) *entry 
 func (s *criStore) add(e *entry) *entry {
 	s.made++
 	sum := sha256.Sum256([]byte(s.seed + "/" + strconv.Itoa(s.made)))
-	e.id = hex.EncodeToString(sum[:])
+	e.id, e.serial = hex.EncodeToString(sum[:]), s.made
 	if e.kind == sandboxList {
 		e.sandbox = e
 	}
 	s.byID[e.id] = e
 	s.lists[e.kind] = append(s.lists[e.kind], e)
 	s.bytes[e.kind] += e.bytes
+	s.layers = s.layers.plus(e.layer)
 	return e
 }
 
 // overflow adds dead entries to a list until it is too large.
 func (s *criStore) overflow(kind listKind) {
 	s.gcAwake = false
-	dead := entry{kind: kind, name: "crasher", state: exited, bytes: containerBytes, sandbox: s.crasher, piled: true}
+	dead := s.deadRun()
 	if kind == sandboxList {
-		dead.name, dead.state, dead.bytes = "cron", notReady, sandboxBytes
+		dead = entry{kind: kind, name: "cron", state: notReady, bytes: sandboxBytes, image: s.crasher.image, piled: true}
 	}
 	for s.bytes[kind] < oversizedReply {
 		e := dead
 		e.bytes = min(e.bytes, oversizedReply-s.bytes[kind])
+		if s.oneRunEach {
+			e.name += strconv.Itoa(s.made)
+		}
 		s.add(&e)
 	}
+}
+
+func (s *criStore) deadRun() entry {
+	return entry{
+		kind: containerList, name: s.crasher.name, state: exited, bytes: containerBytes,
+		sandbox: s.crasher, image: newImage(usage{}, podImage(s.crasher.name)), piled: true,
+	}
+}
+
+// hoardContainers adds dead containers until a hoard of them lies on the disk.
+func (s *criStore) hoardContainers() {
+	dead := s.deadRun()
+	dead.layer = usage{hoardBytes / hoardedContainers, hoardInodes / hoardedContainers}
+	for s.layers.inodes < hoardInodes {
+		s.add(new(dead))
+	}
+}
+
+// newestFirst returns the entries of the lists.
+func (s *criStore) newestFirst(kinds ...listKind) []*entry {
+	bySerial := make([]*entry, s.made)
+	for _, kind := range kinds {
+		for _, e := range s.lists[kind] {
+			bySerial[s.made-e.serial] = e
+		}
+	}
+	return slices.DeleteFunc(bySerial, func(e *entry) bool { return e == nil })
 }
 
 func (s *criStore) dropPile(kind listKind) {
@@ -150,7 +197,8 @@ func (s *criStore) remove(e *entry) {
 	fitted := s.fits(e.kind)
 	delete(s.byID, e.id)
 	s.bytes[e.kind] -= e.bytes
-	e.bytes = 0
+	s.layers = s.layers.minus(e.layer)
+	e.bytes, e.layer = 0, usage{}
 	if !fitted && s.fits(e.kind) {
 		s.gcAwake = true
 	}

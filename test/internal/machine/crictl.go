@@ -35,12 +35,12 @@ func (m *Machine) crictl(ctx context.Context, p *shell.Process) error {
 		return m.crictlRemoveImages(verb)
 	case "inspect":
 		return m.crictlInspect(verb)
+	case "images":
+		return m.crictlImages(verb)
 	case "info":
-		_, err := verb.parse(p.Flags(), 0, 0)
-		if err == nil {
-			p.Printf(`{"status": {"conditions": [{"type": "RuntimeReady", "status": true}]}}` + "\n")
-		}
-		return err
+		return verb.print(fmt.Sprintf("{\n  \"config\": {\n    \"sandboxImage\": %q\n  }\n}", m.config.SandboxImage))
+	case "version":
+		return verb.print("Version:  0.1.0\nRuntimeName:  " + runtimes[m.config.Runtime].name)
 	}
 	return unknownVerb(operands[0])
 }
@@ -49,7 +49,7 @@ func (m *Machine) crictl(ctx context.Context, p *shell.Process) error {
 // patience has run out if it is frozen.
 func (m *Machine) reachRuntime(ctx context.Context, p *shell.Process, patience time.Duration) error {
 	m.mu.Lock()
-	stopped, frozen := !m.running[m.config.Runtime], m.has(runtimeDown)
+	stopped, frozen := !m.running[m.config.Runtime], slices.ContainsFunc(m.faults, (*activeFault).freezes)
 	m.mu.Unlock()
 	switch {
 	case stopped:
@@ -58,6 +58,11 @@ func (m *Machine) reachRuntime(ctx context.Context, p *shell.Process, patience t
 		return errors.Join(p.Spend(ctx, patience), rpcError("DeadlineExceeded", "context deadline exceeded"))
 	}
 	return nil
+}
+
+// freezes reports whether the runtime answers nobody. One that a prune is to cure must answer the prune.
+func (f *activeFault) freezes() bool {
+	return f.id == runtimeDown && !f.curedBy(containersPruned) && !f.curedBy(imagesPruned)
 }
 
 func (m *Machine) crictlInspect(verb subcommand) error {
@@ -85,10 +90,7 @@ func (m *Machine) crictlRemove(ctx context.Context, verb subcommand, kind listKi
 	if *all == (len(ids) > 0) {
 		return errors.New("give ids or --all")
 	}
-	// Those that there is no time for stay.
-	if i := slices.IndexFunc(ids, func(string) bool { return verb.Spend(ctx, m.config.RemovalTime) != nil }); i >= 0 {
-		ids = ids[:i]
-	}
+	ids = m.thoseInTime(ctx, verb, ids)
 	return m.perform(verb.Process, func() ([]string, error) {
 		if *all {
 			entries, err := m.cri.list(kind, func(*entry) bool { return true })
@@ -99,6 +101,14 @@ func (m *Machine) crictlRemove(ctx context.Context, verb subcommand, kind listKi
 		}
 		return m.removeEntries(kind, ids, *force)
 	})
+}
+
+// thoseInTime spends the time to remove the ids, and leaves out those that there is none for.
+func (m *Machine) thoseInTime(ctx context.Context, verb subcommand, ids []string) []string {
+	if i := slices.IndexFunc(ids, func(string) bool { return verb.Spend(ctx, m.config.RemovalTime) != nil }); i >= 0 {
+		return ids[:i]
+	}
+	return ids
 }
 
 // removeEntries goes on after a failure, as crictl does.
@@ -149,31 +159,4 @@ func (s *criStore) find(kind listKind, id string) (*entry, error) {
 
 func notFound(kind listKind, id string) error {
 	return rpcError("NotFound", fmt.Sprintf("an error occurred when try to find %s %q: not found", kind, id))
-}
-
-func (m *Machine) crictlRemoveImages(verb subcommand) error {
-	flags := verb.Flags()
-	prune := flags.BoolP("prune", "q", false, "")
-	images, err := verb.parse(flags, 0, shell.Many)
-	if err != nil {
-		return err
-	}
-	if *prune == (len(images) > 0) {
-		return errors.New("give images or --prune")
-	}
-	return m.perform(verb.Process, func() ([]string, error) {
-		if *prune {
-			// It lists the containers to learn which images are in use.
-			if !m.cri.fits(containerList) {
-				return nil, m.cri.tooLarge(m.cri.bytes[containerList])
-			}
-			images = []string{"registry.example/web:1.0"}
-		}
-		m.apply(imagesPruned)
-		var lines []string
-		for _, image := range images {
-			lines = append(lines, "Deleted: "+image)
-		}
-		return lines, nil
-	})
 }

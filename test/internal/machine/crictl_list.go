@@ -21,7 +21,7 @@ type listQuery struct {
 
 	name, namespace string
 	last            int
-	quiet           bool
+	quiet, whole    bool
 	output          string
 }
 
@@ -71,6 +71,7 @@ func (q *listQuery) register(flags *pflag.FlagSet) *pflag.FlagSet {
 	flags.StringVar(&q.namespace, "namespace", "", "")
 	flags.IntVarP(&q.last, "last", "n", 0, "")
 	flags.BoolVarP(&q.quiet, "quiet", "q", false, "")
+	flags.BoolVar(&q.whole, "no-trunc", false, "")
 	flags.StringVarP(&q.output, "output", "o", "table", "")
 	return flags
 }
@@ -114,7 +115,10 @@ func (q *listQuery) format(reply []*entry) ([]string, error) {
 	case q.quiet:
 		return entryIDs(reply), nil
 	}
-	const row = "%-15.13s%-10s%-12s%.13s"
+	row := "%-15.13s%-10s%-12s%.13s"
+	if q.whole {
+		row = "%-67s%-10s%-12s%s"
+	}
 	lines := []string{fmt.Sprintf(row, strings.ToUpper(string(q.kind)), "STATE", "NAME", "POD ID")}
 	for _, e := range reply {
 		lines = append(lines, fmt.Sprintf(row, e.id, stateTitles[e.state], e.name, e.sandbox.id))
@@ -134,13 +138,21 @@ func (e *entry) label(key string) string {
 	return ""
 }
 
+// logLink is the name of the link that kubelet makes to a container's log once it has started.
+func (e *entry) logLink() string {
+	if e.state == created {
+		return ""
+	}
+	return e.sandbox.name + "_" + podNamespace + "_" + e.name + "-" + e.id + ".log"
+}
+
 func (e *entry) json() string {
 	sandbox := ""
 	if e.kind == containerList {
-		sandbox = fmt.Sprintf(`"podSandboxId": %q, `, e.sandbox.id)
+		sandbox = fmt.Sprintf("\"podSandboxId\": %q,\n\"imageRef\": %q,\n", e.sandbox.id, e.image.id)
 	}
 	state := strings.ToUpper(string(e.kind) + "_" + e.state)
-	return fmt.Sprintf(`{"id": %q, %s"metadata": {"name": %q}, "state": %q}`, e.id, sandbox, e.name, state)
+	return fmt.Sprintf("{\n\"id\": %q,\n%s\"metadata\": {\"name\": %q},\n\"state\": %q\n}", e.id, sandbox, e.name, state)
 }
 
 func entryIDs(entries []*entry) []string {

@@ -30,7 +30,7 @@ func (m *Machine) ctr(ctx context.Context, p *shell.Process) error {
 		return err
 	}
 	// Docker keeps its containers in a namespace of its own.
-	seesPods := *namespace == criNamespace && m.config.Runtime == "containerd"
+	seesPods := *namespace == criNamespace && m.config.Runtime == Containerd
 	verb := subcommand{Process: p, args: operands[1:]}
 	switch operands[1] {
 	case "ls", "list":
@@ -50,7 +50,7 @@ func (m *Machine) ctrList(verb subcommand, seesPods bool) error {
 	if err != nil {
 		return err
 	}
-	kinds := []listKind{containerList, sandboxList}
+	kinds := listKinds
 	if len(filters) > 0 {
 		match := kindFilter.FindStringSubmatch(filters[0])
 		if match == nil {

@@ -29,6 +29,9 @@ const (
 	diskFull           = "disk-full"
 	inodesExhausted    = "inodes-exhausted"
 	memoryPressure     = "memory-pressure"
+	kernelDeadlock     = "kernel-deadlock"
+	filesystemReadonly = "filesystem-readonly"
+	gpuFault           = "gpu-fault"
 )
 
 const (
@@ -44,6 +47,7 @@ type faultSpec struct {
 	event     Event    // the warning that it repeats
 	kernelLog string   // what it leaves in the kernel's log
 	overflows listKind // the runtime's list that it pushes over the limit
+	expired   bool     // the overflow's event is gone
 	cures     []effect // any one of them will do
 }
 
@@ -67,6 +71,11 @@ var catalog = []faultSpec{
 		id: "runtime-message-too-large-early", title: "Dead containers overflow the list, node still Ready",
 		overflows: containerList,
 		cures:     []effect{containersPruned},
+	},
+	{
+		id: "runtime-message-too-large-silent", title: "Dead containers overflow the list, and the event has expired",
+		notReady: plegStalled, overflows: containerList, expired: true,
+		cures: []effect{containersPruned},
 	},
 	{
 		id: "runtime-message-too-large-sandboxes", title: "Dead sandboxes overflow the runtime's list",
@@ -117,12 +126,12 @@ var catalog = []faultSpec{
 	{
 		id: diskFull, title: "The disk is full",
 		problem: diskProblem, event: eviction("ephemeral-storage"),
-		cures: []effect{imagesPruned, logsVacuumed},
+		cures: cleanUps,
 	},
 	{
 		id: inodesExhausted, title: "The disk is out of inodes",
 		problem: diskProblem, event: eviction("inodes"),
-		cures: []effect{imagesPruned},
+		cures: []effect{containersPruned, imagesPruned},
 	},
 	{
 		id: memoryPressure, title: "Memory is running out",
@@ -150,29 +159,29 @@ var catalog = []faultSpec{
 		cures:     []effect{rebooted},
 	},
 	{
-		id: "kernel-deadlock", title: "A task hangs in the kernel",
+		id: kernelDeadlock, title: "A task hangs in the kernel",
 		problem: problem{
-			condition: "KernelDeadlock",
-			bad:       reading{"DockerHung", "task docker:20744 blocked for more than 120 seconds."},
-			good:      reading{"KernelHasNoDeadlock", "kernel has no deadlock"},
+			condition: "KernelDeadlock", fromLog: true,
+			bad:  reading{"DockerHung", "task docker:20744 blocked for more than 120 seconds."},
+			good: reading{"KernelHasNoDeadlock", "kernel has no deadlock"},
 		},
 		kernelLog: "INFO: task docker:20744 blocked for more than 120 seconds.",
 		cures:     []effect{rebooted},
 	},
 	{
-		id: "filesystem-readonly", title: "A file system went read-only",
+		id: filesystemReadonly, title: "A file system went read-only",
 		problem: problem{
-			condition: "ReadonlyFilesystem",
-			bad:       reading{"FilesystemIsReadOnly", "EXT4-fs (vdb1): Remounting filesystem read-only"},
-			good:      reading{"FilesystemIsNotReadOnly", "Filesystem is not read-only"},
+			condition: "ReadonlyFilesystem", fromLog: true,
+			bad:  reading{"FilesystemIsReadOnly", "EXT4-fs (vdb1): Remounting filesystem read-only"},
+			good: reading{"FilesystemIsNotReadOnly", "Filesystem is not read-only"},
 		},
 		kernelLog: "EXT4-fs (vdb1): Remounting filesystem read-only",
 		cures:     []effect{rebooted},
 	},
 	{
-		id: "gpu-fault", title: "A GPU reports an error",
+		id: gpuFault, title: "A GPU reports an error",
 		problem: problem{
-			condition: "AcceleratedHardwareReady", falseIsBad: true,
+			condition: "AcceleratedHardwareReady", falseIsBad: true, fromLog: true,
 			bad:  reading{"NvidiaXID48Error", "detected XID-48 on the instance"},
 			good: reading{"NvidiaGPUIsReady", "Monitoring for the Nvidia GPU system is active"},
 		},
@@ -182,9 +191,9 @@ var catalog = []faultSpec{
 	{
 		id: "hardware-fault", title: "The hardware reports a fatal error",
 		problem: problem{
-			condition: "CperHardwareErrorFatal",
-			bad:       reading{"CperHardwareErrorFatal", "[Hardware Error]: event severity: fatal"},
-			good:      reading{"CperHardwareHasNoFatalError", "UEFI CPER has no fatal error"},
+			condition: "CperHardwareErrorFatal", fromLog: true,
+			bad:  reading{"CperHardwareErrorFatal", "[Hardware Error]: event severity: fatal"},
+			good: reading{"CperHardwareHasNoFatalError", "UEFI CPER has no fatal error"},
 		},
 		kernelLog: "[Hardware Error]: event severity: fatal",
 	},

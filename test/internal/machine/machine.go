@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -19,12 +20,26 @@ import (
 // clockSkew is how far ahead the clock runs while it is out of sync.
 const clockSkew = time.Hour
 
+// The container runtimes, by unit.
+const (
+	Containerd = "containerd"
+	CRIO       = "crio"
+	Docker     = "docker"
+)
+
+// runtimes gives each runtime's name in CRI and its socket.
+var runtimes = map[string]struct{ name, socket string }{
+	Containerd: {"containerd", "/run/containerd/containerd.sock"},
+	CRIO:       {"cri-o", "/var/run/crio/crio.sock"},
+	Docker:     {"docker", "/var/run/cri-dockerd.sock"},
+}
+
 // Config describes a machine that differs from the usual one, which has
 // chronyd and containerd. Units are named without ".service".
 type Config struct {
 	// TimeDaemon is the unit that keeps the clock.
 	TimeDaemon string
-	// Runtime is the unit that kubelet uses: containerd, crio or docker.
+	// Runtime is the unit that kubelet uses: Containerd, CRIO or Docker.
 	Runtime string
 	// OtherUnits are installed and running, and nothing depends on them.
 	OtherUnits []string
@@ -34,6 +49,12 @@ type Config struct {
 	BrokenUnit string
 	// RemovalTime is the simulated time it takes to remove a container or sandbox.
 	RemovalTime time.Duration
+	// SandboxImage is the tag of the image that sandboxes run.
+	SandboxImage string
+	// OneRunEach names each dead container of a fault differently, so that each is a last run.
+	OneRunEach bool
+	// XFS makes a failing file system shut down, where ext4 turns read-only.
+	XFS bool
 }
 
 // Machine is one simulated node. It is safe for concurrent use.
@@ -42,15 +63,20 @@ type Machine struct {
 	config  Config
 	shell   shell.Shell
 	changed chan struct{}
+	started atomic.Int64
 
-	mu       sync.Mutex
-	bootID   string
-	off      bool
-	running  map[string]bool // by installed unit
-	cri      *criStore
-	faults   []*activeFault
-	raised   []problem // conditions beyond kubelet's, which stay listed once raised
-	commands []string
+	mu        sync.Mutex
+	bootID    string
+	off       bool
+	running   map[string]bool // by installed unit
+	cri       *criStore
+	faults    []*activeFault
+	raised    []problem // conditions beyond kubelet's, which stay listed once raised
+	commands  []string
+	disk      disk
+	detector  detector
+	kernelLog []string // of this boot
+	looks     int      // how often ps has run
 }
 
 // New returns a healthy machine with chronyd and containerd.
@@ -61,14 +87,16 @@ func New(name string) *Machine {
 // NewWith returns a healthy machine as config describes it.
 func NewWith(name string, config Config) *Machine {
 	config.TimeDaemon = cmp.Or(config.TimeDaemon, "chronyd")
-	config.Runtime = cmp.Or(config.Runtime, "containerd")
+	config.Runtime = cmp.Or(config.Runtime, Containerd)
+	config.SandboxImage = cmp.Or(config.SandboxImage, "registry.k8s.io/pause:3.9")
 	config.RemovalTime = cmp.Or(config.RemovalTime, 20*time.Millisecond)
 	m := &Machine{
 		name:    name,
 		config:  config,
 		changed: make(chan struct{}, 1),
 		running: map[string]bool{},
-		cri:     newCRIStore(name),
+		cri:     newCRIStore(name, config),
+		disk:    disk{seen: map[effect]usage{}},
 		raised:  []problem{ntpProblem},
 	}
 	for _, unit := range append([]string{kubeletUnit, config.Runtime, config.TimeDaemon}, config.OtherUnits...) {
@@ -76,8 +104,11 @@ func NewWith(name string, config Config) *Machine {
 			m.running[unit] = true
 		}
 	}
-	m.shell = shell.Shell{Files: m.install(), Programs: m.programs(), Now: m.now}
+	m.shell = shell.Shell{Files: m.install(), Programs: m.programs(), Listings: m.listings(), Started: func() { m.started.Add(1) }, Now: m.now}
+	m.writeLiveLogs()
+	m.litter()
 	m.boot()
+	m.settleDisk()
 	return m
 }
 
@@ -87,17 +118,26 @@ func (m *Machine) Run(ctx context.Context, script string) (output string, exitCo
 	if !m.Online() {
 		return m.name + " is powered off\n", 255
 	}
+	defer m.update(func() {}) // what it did to files has consequences too
 	return m.shell.Run(ctx, script)
 }
 
+// ProcessStarts returns how many programs scripts have started.
+func (m *Machine) ProcessStarts() int {
+	return int(m.started.Load())
+}
+
 // Reboot restarts the machine at once, or starts it if it is off. /run and /tmp
-// are lost.
+// are lost, and so is what the detector and the kernel's log remembered.
 func (m *Machine) Reboot() {
 	m.update(func() {
 		m.boot()
 		m.cri.stopPods()
 		m.kubeletStarted()
 		m.apply(rebooted)
+		for _, fault := range m.faults {
+			m.showInKernel(fault)
+		}
 	})
 }
 
@@ -142,6 +182,8 @@ func (m *Machine) update(change func()) {
 
 func (m *Machine) boot() {
 	m.off = false
+	m.kernelLog = nil
+	m.detector.restart()
 	m.bootID = string(uuid.NewUUID())
 	m.shell.Files.Clear("/run")
 	m.shell.Files.Clear("/tmp")
@@ -161,15 +203,12 @@ func (m *Machine) now() time.Time {
 
 // install returns the files of a node that kubeadm set up.
 func (m *Machine) install() *shell.Files {
-	endpoint := map[string]string{
-		"containerd": "unix:///run/containerd/containerd.sock",
-		"crio":       "unix:///var/run/crio/crio.sock",
-		"docker":     "unix:///var/run/cri-dockerd.sock",
-	}[m.config.Runtime]
+	socket := runtimes[m.config.Runtime].socket
 	return shell.NewFiles(map[string]string{
-		"/etc/hostname":                             m.name + "\n",
-		"/var/lib/kubelet/config.yaml":              "kind: KubeletConfiguration\ncontainerRuntimeEndpoint: " + endpoint + "\n",
-		containerdConfig:                            "version = 2\n",
+		"/etc/hostname":                m.name + "\n",
+		"/var/lib/kubelet/config.yaml": "kind: KubeletConfiguration\ncontainerRuntimeEndpoint: unix://" + socket + "\n",
+		socket:                         "",
+		containerdConfig:               "version = 2\n",
 		fmt.Sprintf("/proc/%d/cmdline", kubeletPID): "/usr/bin/kubelet\x00--config=/var/lib/kubelet/config.yaml\x00",
 	})
 }

@@ -88,6 +88,7 @@ func TestSymptoms(t *testing.T) {
 		"pleg-unhealthy":                     {plegStalled},
 		tooLarge:                             {plegStalled, gcFailed},
 		tooManyPods:                          {plegStalled, gcFailed},
+		tooLarge + "-silent":                 {plegStalled},
 		tooLarge + "-early":                  {gcFailed},
 		tooLarge + "-early " + tooLarge:      {plegStalled, gcFailed},
 		tooLarge + " kubelet-unreachable":    {"MemoryPressure" + silent, "DiskPressure" + silent, "PIDPressure" + silent, "Ready" + silent},
@@ -139,9 +140,9 @@ var remedies = map[string]string{
 	"restart-ntpd":     "systemctl restart chronyd.service",
 	"restart-kubelet":  "systemctl restart kubelet",
 	"restart-runtime":  "systemctl restart containerd",
-	"prune-containers": "ctr -n k8s.io containers ls -q | head -n 100 | xargs crictl rm",
-	"prune-images":     "crictl rmi registry.example/old:1",
-	"vacuum-logs":      "journalctl --vacuum-size=100M",
+	"prune-containers": "ls -t /var/log/containers | head -n 1900 | rev | cut -c 5-68 | rev | xargs crictl rm",
+	"prune-images":     "crictl rmi --prune",
+	"vacuum-logs":      "journalctl --vacuum-size=100M; rm -f /var/log/*.gz",
 	"reboot":           "",
 }
 
@@ -152,7 +153,12 @@ func TestOnlyTheRightEffectCures(t *testing.T) {
 		{"runtime-down", "", "restart-runtime reboot"},
 		{"kubelet-unreachable", "", "restart-kubelet reboot"},
 		{"kernel-deadlock", "", "reboot"},
-		{"disk-full", "", "prune-images vacuum-logs"},
+		{"disk-full", "", "prune-containers prune-images vacuum-logs"},
+		{"inodes-exhausted", "", "prune-containers prune-images"},
+		{"inodes-exhausted", "vacuum-logs", "vacuum-logs"},
+		{"disk-full", "reboot", "reboot"},
+		{"runtime-down", "prune-images", "prune-images"},
+		{"kernel-deadlock", "vacuum-logs", "vacuum-logs"},
 		{"hardware-fault", "", ""},
 		{tooLarge, "", "prune-containers"},
 		{tooLarge, "nothing", ""},
@@ -175,6 +181,38 @@ func TestOnlyTheRightEffectCures(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAFullDiskTakesNoWritesUntilEnoughIsFreed(t *testing.T) {
+	m := broken(t, "disk-full", "")
+	mustRun(t, m, "touch /run/f && ! touch /tmp/f && ! echo a | tac && df -h / | grep 100%")
+	mustRun(t, m, "crictl rmi registry.example/old:1")
+	check(t, "faults after a little", []string{"disk-full"}, m.Report().Faults)
+	mustRun(t, m, "crictl rmi --prune && touch /tmp/f")
+	check(t, "faults after enough", nil, m.Report().Faults)
+	check(t, "crictl's prune kept the sandbox image", false, slices.Contains(m.Images(), "registry.k8s.io/pause:3.9"))
+}
+
+func TestLogConditionsFollowTheDetectorAndNotTheMachine(t *testing.T) {
+	for _, fault := range []string{"kernel-deadlock", "filesystem-readonly", "gpu-fault", "hardware-fault"} {
+		m := broken(t, fault, "restart-kubelet")
+		bad := symptoms(m)
+		mustRun(t, m, "systemctl restart kubelet")
+		check(t, fault+": faults once cured", nil, m.Report().Faults)
+		check(t, fault+": once cured", bad, symptoms(m))
+		breakWith(t, m, "healthy", "")
+		good := symptoms(m)
+		if slices.Equal(good, bad) {
+			t.Errorf("%s still shows on a healthy machine", fault)
+		}
+		for _, restart := range []func(){m.RestartDetector, m.Reboot} {
+			breakWith(t, m, fault, "nothing")
+			check(t, fault+": raised again", bad, symptoms(m))
+			restart()
+			check(t, fault+": after a restart", good, symptoms(m))
+			check(t, fault+": faults after a restart", []string{fault}, m.Report().Faults)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,13 +18,19 @@ func (m *Machine) programs() map[string]shell.Program {
 		"crictl":      m.crictl,
 		"journalctl":  m.journalctl,
 		"timedatectl": m.timedatectl,
+		"dmesg":       m.dmesg,
+		"findmnt":     m.findmnt,
+		"ps":          m.ps,
 		"df":          m.df,
 		"free":        m.free,
 		"hostname":    printing(m.name),
 		"uptime":      printing(" 10:15:40 up 12 days,  3:07,  0 users,  load average: 0.42, 0.37, 0.35"),
 	}
-	if m.config.Runtime != "crio" {
+	if m.config.Runtime != CRIO {
 		programs["ctr"] = m.ctr
+	}
+	if m.config.Runtime == Docker {
+		programs["docker"] = m.docker
 	}
 	if strings.HasPrefix(m.config.TimeDaemon, "chrony") {
 		programs["chronyc"] = m.chronyc
@@ -59,12 +66,19 @@ func (m *Machine) perform(p *shell.Process, change func() ([]string, error)) err
 // printing returns a program that takes no arguments and prints one line.
 func printing(line string) shell.Program {
 	return func(_ context.Context, p *shell.Process) error {
-		_, err := p.Parse(p.Flags(), 0, 0)
-		if err == nil {
-			p.Printf("%s\n", line)
-		}
-		return err
+		return subcommand{p, p.Args}.print(line)
 	}
+}
+
+// each joins the lines and the errors of doing something to every item.
+func each[T any](items []T, do func(T) ([]string, error)) ([]string, error) {
+	var all []string
+	var errs []error
+	for _, item := range items {
+		lines, err := do(item)
+		all, errs = append(all, lines...), append(errs, err)
+	}
+	return all, errors.Join(errs...)
 }
 
 // subcommand is a process and the part of its arguments that starts at a verb.
@@ -75,6 +89,15 @@ type subcommand struct {
 
 func (s subcommand) parse(flags *pflag.FlagSet, least, most int) ([]string, error) {
 	return (&shell.Process{Args: s.args}).Parse(flags, least, most)
+}
+
+// print is all that a verb without arguments does.
+func (s subcommand) print(text string) error {
+	_, err := s.parse(s.Flags(), 0, 0)
+	if err == nil {
+		s.Printf("%s\n", text)
+	}
+	return err
 }
 
 // parseVerb parses the arguments of a program of which one verb is simulated.

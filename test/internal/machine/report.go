@@ -13,6 +13,10 @@ type Report struct {
 	// KubeletUp is false when no Lease is renewed and no pod is updated.
 	// Conditions then holds the node controller's Unknown forms.
 	KubeletUp bool
+	// DetectorUp is whether the node problem detector reports. It outlives kubelet.
+	DetectorUp bool
+	// DetectorStarts counts the detector's starts.
+	DetectorStarts int
 	// Conditions is the full set, healthy ones too, without times.
 	Conditions []corev1.NodeCondition
 	// Events are warnings that repeat for as long as they are listed.
@@ -29,6 +33,8 @@ type problem struct {
 	condition  corev1.NodeConditionType
 	bad, good  reading
 	falseIsBad bool
+	// fromLog makes it bad from a line in a log until the detector restarts.
+	fromLog bool
 }
 
 type reading struct{ reason, message string }
@@ -61,7 +67,10 @@ var (
 func (m *Machine) Report() Report {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	report := Report{BootID: m.bootID, KubeletUp: m.kubeletUp(), Conditions: m.kubeletConditions(), Events: m.events()}
+	report := Report{
+		BootID: m.bootID, KubeletUp: m.kubeletUp(), DetectorUp: !m.off, DetectorStarts: m.detector.starts,
+		Conditions: m.kubeletConditions(), Events: m.events(),
+	}
 	for _, p := range m.raised {
 		report.Conditions = append(report.Conditions, m.condition(p))
 	}
@@ -117,7 +126,8 @@ func (m *Machine) condition(p problem) corev1.NodeCondition {
 	if p.falseIsBad {
 		bad, good = good, bad
 	}
-	if slices.ContainsFunc(m.faults, func(f *activeFault) bool { return f.problem == p }) {
+	inForce := slices.ContainsFunc(m.faults, func(f *activeFault) bool { return f.problem == p })
+	if inForce && !p.fromLog || slices.Contains(m.detector.latched, p) {
 		return p.bad.as(p.condition, bad)
 	}
 	return p.good.as(p.condition, good)
@@ -138,7 +148,7 @@ func (m *Machine) events() []Event {
 	var events []Event
 	for _, fault := range m.faults {
 		event := fault.event
-		if fault.overflows != noList {
+		if fault.overflows != noList && !fault.expired {
 			event = warning(kubeletUnit, "ContainerGCFailed", m.cri.tooLarge(m.cri.bytes[fault.overflows]).Error())
 		}
 		silenced := m.off || event.Component == kubeletUnit && !m.kubeletUp()

@@ -53,12 +53,8 @@ func (m *Machine) systemctl(_ context.Context, p *shell.Process) error {
 }
 
 func eachUnit(units []string, do func(unit string) ([]string, error)) func() ([]string, error) {
-	return func() (all []string, err error) {
-		for _, unit := range units {
-			lines, unitErr := do(unitName(unit))
-			all, err = append(all, lines...), errors.Join(err, unitErr)
-		}
-		return all, err
+	return func() ([]string, error) {
+		return each(units, func(unit string) ([]string, error) { return do(unitName(unit)) })
 	}
 }
 
@@ -104,7 +100,7 @@ func (m *Machine) start(unit string) {
 		m.apply(kubeletRestarted)
 	case m.config.Runtime:
 		config, _ := m.shell.Files.Read(containerdConfig) // with no file, the defaults hold
-		m.cri.sendsAnySize = raisedSendLimit.MatchString(config)
+		m.cri.sendsAnySize = m.config.Runtime == CRIO || raisedSendLimit.MatchString(config)
 		m.apply(runtimeRestarted)
 	}
 }

@@ -43,19 +43,20 @@ func sh(ctx context.Context, p *Process) error {
 	return p.interpret(ctx, name, script, slices.Concat(params, []string{"--"}, operands))
 }
 
-// xargs splits its input at white space and gives quotes no meaning.
+// xargs splits its input at white space or NULs, and gives quotes no meaning.
 func xargs(ctx context.Context, p *Process) error {
-	const statusSomeFailed = 123
 	flags := p.Flags()
 	flags.SetInterspersed(false)
 	perRun := flags.IntP("max-args", "n", 2000, "")
+	atOnce := flags.IntP("max-procs", "P", 1, "")
 	notIfEmpty := flags.BoolP("no-run-if-empty", "r", false, "")
+	atNUL := flags.BoolP("null", "0", false, "")
 	command, err := p.Parse(flags, 0, Many)
 	if err != nil {
 		return err
 	}
-	if *perRun < 1 {
-		return Fail(1, "-n must be at least 1")
+	if *perRun < 1 || *atOnce < 1 {
+		return Fail(1, "-n and -P must be at least 1")
 	}
 	if len(command) == 0 {
 		command = []string{"echo"}
@@ -64,12 +65,30 @@ func xargs(ctx context.Context, p *Process) error {
 	if err != nil {
 		return err
 	}
-	batches := slices.Collect(slices.Chunk(strings.Fields(text), *perRun))
+	words := strings.Fields(text)
+	if *atNUL {
+		words = strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
+	}
+	batches := slices.Collect(slices.Chunk(words, *perRun))
 	if len(batches) == 0 && !*notIfEmpty {
 		batches = [][]string{nil}
 	}
+	return p.runBatches(ctx, command, batches, *atOnce)
+}
+
+// runBatches runs them one after another, but in pretended time each starts
+// when the first of so many lanes is free.
+func (p *Process) runBatches(ctx context.Context, command []string, batches [][]string, lanes int) (err error) {
+	const statusSomeFailed = 123
+	clock := &p.session.spent
+	freeAt := slices.Repeat([]int64{clock.Load()}, lanes)
 	for _, batch := range batches {
-		switch status := p.child(slices.Concat(command, batch)).run(ctx); status {
+		lane := slices.Index(freeAt, slices.Min(freeAt))
+		clock.Add(freeAt[lane] - slices.Max(freeAt))
+		status := p.child(slices.Concat(command, batch)).run(ctx)
+		freeAt[lane] = clock.Load()
+		clock.Add(slices.Max(freeAt) - freeAt[lane])
+		switch status {
 		case 0:
 		case statusNotFound, statusKilled:
 			return Exit(status)

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 const (
@@ -18,13 +18,19 @@ const (
 // Files is a file system in memory. Its paths are absolute and clean. It is
 // safe for concurrent use.
 type Files struct {
-	mu    sync.Mutex
-	nodes map[string]*node
+	mu     sync.Mutex
+	nodes  map[string]*node
+	inodes int
+	full   bool
 }
 
 type node struct {
-	dir  bool
-	data []byte
+	dir      bool
+	data     []byte
+	padding  int64  // size beyond data
+	target   string // a symbolic link's
+	inode    int
+	modified time.Time
 }
 
 // NewFiles returns the usual top folders and the given files, by path.
@@ -35,8 +41,7 @@ func NewFiles(contents map[string]string) *Files {
 	}
 	f.nodes[devNull] = &node{}
 	for name, content := range contents {
-		f.addDirs(path.Dir(name))
-		f.nodes[name] = &node{data: []byte(content)}
+		f.Add(name, File{Content: content})
 	}
 	return f
 }
@@ -69,8 +74,7 @@ func (f *Files) Clear(dir string) {
 }
 
 func (f *Files) clear(dir string) {
-	prefix := strings.TrimSuffix(dir, "/") + "/"
-	maps.DeleteFunc(f.nodes, func(name string, _ *node) bool { return name != dir && strings.HasPrefix(name, prefix) })
+	maps.DeleteFunc(f.nodes, func(name string, _ *node) bool { return name != dir && isUnder(name, dir) })
 }
 
 // create adds a node, and fails if the name is taken.
@@ -89,9 +93,22 @@ func (f *Files) link(name string, n *node) error {
 		return pathError("create", name, syscall.ENOENT)
 	case !parent.dir:
 		return pathError("create", name, syscall.ENOTDIR)
+	case !f.hasRoom(name):
+		return pathError("create", name, syscall.ENOSPC)
+	}
+	f.put(name, n)
+	return nil
+}
+
+func (f *Files) put(name string, n *node) {
+	if n.inode == 0 {
+		f.inodes++
+		n.inode = f.inodes
+	}
+	if n.modified.IsZero() {
+		n.modified = time.Now()
 	}
 	f.nodes[name] = n
-	return nil
 }
 
 // openWriter opens a file to add to its end, creating it if need be.
@@ -108,20 +125,21 @@ func (f *Files) openWriter(name string, truncate bool) (*fileWriter, error) {
 	case n.dir:
 		return nil, pathError("open", name, syscall.EISDIR)
 	case truncate:
-		n.data = nil
+		n.data, n.padding = nil, 0
 	}
-	return &fileWriter{f, n}, nil
+	return &fileWriter{f, name, n}, nil
 }
 
 type fileWriter struct {
 	files *Files
+	name  string
 	node  *node
 }
 
 func (w *fileWriter) Write(p []byte) (int, error) {
 	w.files.mu.Lock()
 	defer w.files.mu.Unlock()
-	if len(w.node.data)+len(p) > maxFileSize {
+	if len(w.node.data)+len(p) > maxFileSize || !w.files.hasRoom(w.name) {
 		return 0, syscall.ENOSPC
 	}
 	w.node.data = append(w.node.data, p...)
@@ -195,7 +213,7 @@ func (f *Files) list(dir string) ([]fs.DirEntry, error) {
 
 func (f *Files) info(name string) fileInfo {
 	n := f.nodes[name]
-	return fileInfo{name: path.Base(name), size: int64(len(n.data)), dir: n.dir}
+	return fileInfo{path: name, size: int64(len(n.data)) + n.padding, inode: n.inode, modified: n.modified, dir: n.dir, link: n.target != ""}
 }
 
 func pathError(op, name string, errno syscall.Errno) error {

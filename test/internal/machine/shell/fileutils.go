@@ -30,20 +30,6 @@ func cat(_ context.Context, p *Process) error {
 	return errors.Join(errs...)
 }
 
-func ls(_ context.Context, p *Process) error {
-	dirs, err := p.Parse(p.Flags(), 0, 1)
-	if err != nil {
-		return err
-	}
-	entries, err := p.session.Files.list(resolve(p.dir, cmp.Or(cmp.Or(dirs...), ".")))
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			p.Printf("%s\n", entry.Name())
-		}
-	}
-	return err
-}
-
 func mkdir(_ context.Context, p *Process) error {
 	flags := p.Flags()
 	parents := flags.BoolP("parents", "p", false, "")

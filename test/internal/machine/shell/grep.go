@@ -99,6 +99,9 @@ func (o *grepOptions) compile() (func(line string) []string, error) {
 	if len(o.patterns) == 0 || o.fixed && o.wholeLine && !o.ignoreCase {
 		return wholeLines(o.patterns), nil
 	}
+	if o.fixed && !o.ignoreCase && !o.onlyMatching {
+		return substrings(o.patterns), nil
+	}
 	alternatives := make([]string, len(o.patterns))
 	for i, pattern := range o.patterns {
 		alternatives[i] = o.translate(pattern)
@@ -125,6 +128,16 @@ func wholeLines(patterns []string) func(string) []string {
 		matches[pattern] = []string{pattern}
 	}
 	return func(line string) []string { return matches[line] }
+}
+
+// substrings gives the first pattern that a line holds, far faster than a regexp would.
+func substrings(patterns []string) func(string) []string {
+	return func(line string) []string {
+		if i := slices.IndexFunc(patterns, func(pattern string) bool { return strings.Contains(line, pattern) }); i >= 0 {
+			return []string{patterns[i]}
+		}
+		return nil
+	}
 }
 
 // basicToExtended swaps the operators that need a backslash in a basic pattern.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 	"syscall"
 	"time"
@@ -58,20 +59,25 @@ type openFile struct {
 func (openFile) Close() error { return nil }
 
 type fileInfo struct {
-	name string
-	size int64
-	dir  bool
+	path      string
+	size      int64
+	inode     int
+	modified  time.Time
+	dir, link bool
 }
 
-func (i fileInfo) Name() string     { return i.name }
-func (i fileInfo) Size() int64      { return i.size }
-func (i fileInfo) IsDir() bool      { return i.dir }
-func (fileInfo) ModTime() time.Time { return time.Time{} }
-func (fileInfo) Sys() any           { return nil }
+func (i fileInfo) Name() string       { return path.Base(i.path) }
+func (i fileInfo) Size() int64        { return i.size }
+func (i fileInfo) IsDir() bool        { return i.dir }
+func (i fileInfo) ModTime() time.Time { return i.modified }
+func (fileInfo) Sys() any             { return nil }
 
 func (i fileInfo) Mode() fs.FileMode {
-	if i.dir {
+	switch {
+	case i.dir:
 		return fs.ModeDir | 0o755
+	case i.link:
+		return fs.ModeSymlink | 0o777
 	}
 	return 0o644
 }

@@ -92,6 +92,9 @@ func (p *Process) Parse(flags *pflag.FlagSet, least, most int) ([]string, error)
 func (p *Process) run(ctx context.Context) int {
 	err := Fail(statusNotFound, "not found")
 	if program := p.session.program(p.Args[0]); program != nil && ctx.Err() == nil {
+		if p.session.Started != nil {
+			p.session.Started()
+		}
 		err = program(ctx, p)
 	}
 	if ctx.Err() != nil {
@@ -187,8 +190,8 @@ func programName(command string) string {
 
 func utilities() map[string]Program {
 	return map[string]Program{
-		"base64": base64Codec, "cat": cat, "cut": cut, "date": date, "echo": echo, "grep": grep,
-		"head": head, "ls": ls, "mkdir": mkdir, "mktemp": mktemp, "mv": mv, "pwd": pwd, "rm": rm,
+		"base64": base64Codec, "cat": cat, "cut": cut, "date": date, "echo": echo, "find": find, "grep": grep,
+		"head": head, "ls": ls, "mkdir": mkdir, "mktemp": mktemp, "mv": mv, "pwd": pwd, "rev": rev, "rm": rm,
 		"sh": sh, "sleep": sleep, "sort": sortLines, "tac": tac, "tail": tail, "timeout": timeout,
 		"touch": touch, "tr": tr, "type": which, "umask": umask, "wc": wc, "which": which, "xargs": xargs,
 	}

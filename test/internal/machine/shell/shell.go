@@ -36,6 +36,11 @@ type Shell struct {
 	// Programs add to the standard utilities, by name. A nil one takes the
 	// utility of that name away.
 	Programs map[string]Program
+	// Listings stand in for ls on folders that the system fills, by path. Each
+	// gives its names newest first.
+	Listings map[string]func() ([]string, error)
+	// Started, if set, is called for each program that starts.
+	Started func()
 	// Now reads the system's clock.
 	Now func() time.Time
 }

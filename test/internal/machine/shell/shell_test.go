@@ -72,6 +72,11 @@ func TestScripts(t *testing.T) {
 		{`grep -q 'a|b' /etc/abc`, "", 1},
 		{`grep a none 2>/dev/null`, "", 2},
 		{`xargs -n 2 </etc/abc; xargs -r echo no; xargs echo once`, "a b\nc\nonce\n", 0},
+		{`printf 'a b\000c' | xargs -0 -n 1; echo 3 1 1 2 | xargs -P 2 -n 1 sleep; date +%s`, "a b\nc\n1004\n", 0},
+		{`printf 'b-2\nc-1\na-2\n' | sort -s -u -t - -k 2 | rev`, "1-c\n2-b\n", 0},
+		{`touch a.1 b.gz c; find /root -type f ! -name 'a*' \( -name '*.[0-9]' -o -name '*.gz' \)`, "/root/b.gz\n", 0},
+		{`find /etc -type f -printf '%k %p\n'; find /etc -maxdepth 0; find /etc -newest`, "1 /etc/abc\n/etc\nfind: unknown predicate \"-newest\"\n", 1},
+		{`ls -d /etc; ls -d /none`, "/etc\nls: cannot access '/none': No such file or directory\n", 2},
 		{`xargs -n 1 sh -c 'echo $0; false' </etc/abc`, "a\nb\nc\n", 123},
 	} {
 		t.Run(tc.script, func(t *testing.T) {
@@ -84,7 +89,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestUnknownFlagsAreErrors(t *testing.T) {
-	for program := range strings.FieldsSeq("base64 cat cut date grep head ls mkdir mktemp mv pwd rm sh sleep sort tac tail timeout touch tr umask wc xargs") {
+	for program := range strings.FieldsSeq("base64 cat cut date grep head ls mkdir mktemp mv pwd rev rm sh sleep sort tac tail timeout touch tr umask wc xargs") {
 		if out, status := newShell().Run(t.Context(), program+" -Z 1 2"); status == 0 || !strings.Contains(out, "unknown shorthand flag") {
 			t.Errorf("%s -Z gave %q, status %d", program, out, status)
 		}

@@ -133,45 +133,6 @@ func wc(_ context.Context, p *Process) error {
 	return nil
 }
 
-func tac(_ context.Context, p *Process) error {
-	text, err := p.filterInput(p.Flags())
-	lines := splitLines(text)
-	slices.Reverse(lines)
-	p.PrintLines(lines)
-	return err
-}
-
-var leadingNumber = regexp.MustCompile(`^\s*-?\d+`)
-
-func sortLines(_ context.Context, p *Process) error {
-	flags := p.Flags()
-	numeric := flags.BoolP("numeric-sort", "n", false, "")
-	reverse := flags.BoolP("reverse", "r", false, "")
-	unique := flags.BoolP("unique", "u", false, "")
-	text, err := p.filterInput(flags)
-	if err != nil {
-		return err
-	}
-	compare := strings.Compare
-	if *numeric {
-		value := func(line string) int {
-			n, _ := strconv.Atoi(strings.TrimSpace(leadingNumber.FindString(line))) // no number counts as 0
-			return n
-		}
-		compare = func(a, b string) int { return cmp.Compare(value(a), value(b)) }
-	}
-	lines := splitLines(text)
-	slices.SortFunc(lines, func(a, b string) int { return cmp.Or(compare(a, b), strings.Compare(a, b)) })
-	if *unique {
-		lines = slices.CompactFunc(lines, func(a, b string) bool { return compare(a, b) == 0 })
-	}
-	if *reverse {
-		slices.Reverse(lines)
-	}
-	p.PrintLines(lines)
-	return nil
-}
-
 // cut takes one position or range, not a list of them.
 func cut(_ context.Context, p *Process) error {
 	flags := p.Flags()

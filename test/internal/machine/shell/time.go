@@ -125,6 +125,8 @@ func date(_ context.Context, p *Process) error {
 		p.Printf("%s\n", now.Format(time.UnixDate))
 	case "+%s":
 		p.Printf("%d\n", now.Unix())
+	case "+%Y%m%d":
+		p.Printf("%s\n", now.Format("20060102"))
 	default:
 		return fmt.Errorf("format %q is not supported", format)
 	}
