@@ -119,6 +119,9 @@ func (n *Node) publish(ctx context.Context, repeatWarnings bool) error {
 		return ErrDeleted
 	}
 	report := n.Machine.Report()
+	if !report.KubeletUp {
+		report.BootID = n.published.BootID // Only a kubelet tells of a reboot.
+	}
 	if err := n.recordWarnings(ctx, report, repeatWarnings); err != nil {
 		return fmt.Errorf("record an event: %w", err)
 	}

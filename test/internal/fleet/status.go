@@ -15,9 +15,18 @@ import (
 // heartbeatInterval is how often a kubelet posts a status that has not changed.
 const heartbeatInterval = 5 * time.Minute
 
+// detectorInterval is how often the detector posts while kubelet is silent. It is
+// cut short like the bot's waits, so that a living host shows within them.
+const detectorInterval = 2 * time.Second
+
 func (n *Node) postStatus(ctx context.Context, report machine.Report) error {
-	changed := report.BootID != n.published.BootID || !slices.Equal(report.Conditions, n.published.Conditions)
-	heartbeatDue := report.KubeletUp && time.Since(n.postedAt) > heartbeatInterval
+	changed := report.BootID != n.published.BootID || report.DetectorStarts != n.published.DetectorStarts ||
+		!slices.Equal(report.Conditions, n.published.Conditions)
+	interval := heartbeatInterval
+	if !report.KubeletUp {
+		interval = detectorInterval
+	}
+	heartbeatDue := report.DetectorUp && time.Since(n.postedAt) > interval
 	if !changed && !heartbeatDue {
 		return nil
 	}
@@ -46,10 +55,15 @@ func applyChanges(status *corev1.NodeStatus, before, after machine.Report, now m
 		return findCondition(before.Conditions, live.Type) != nil && findCondition(after.Conditions, live.Type) == nil
 	})
 	for _, condition := range after.Conditions {
-		if !slices.Contains(before.Conditions, condition) {
+		reset := after.DetectorStarts != before.DetectorStarts && machine.FromLog(condition.Type)
+		if reset || !slices.Contains(before.Conditions, condition) {
 			setCondition(status, condition, now)
 		}
-		if live := findCondition(status.Conditions, condition.Type); live != nil && after.KubeletUp {
+		live := findCondition(status.Conditions, condition.Type)
+		if reset {
+			live.LastTransitionTime = now
+		}
+		if live != nil && (after.KubeletUp || after.DetectorUp && machine.FromDetector(condition.Type)) {
 			live.LastHeartbeatTime = now
 		}
 	}

@@ -20,6 +20,19 @@ func (s *Sandbox) Machine(name string) *machine.Machine {
 // Fault gives a node a fault, or clears them all with "healthy", and returns when the API server shows it.
 // curedBy may name the only operation that cures the fault, or "nothing".
 func (s *Sandbox) Fault(ctx context.Context, name, fault, curedBy string) error {
+	return s.change(ctx, name, func(m *machine.Machine) error { return m.Break(fault, curedBy) })
+}
+
+// RestartDetector restarts a node's problem detector, which turns its log conditions good, and
+// returns when the API server shows it.
+func (s *Sandbox) RestartDetector(ctx context.Context, name string) error {
+	return s.change(ctx, name, func(m *machine.Machine) error {
+		m.RestartDetector()
+		return nil
+	})
+}
+
+func (s *Sandbox) change(ctx context.Context, name string, change func(*machine.Machine) error) error {
 	node := s.fleet.Node(name)
 	if node == nil {
 		status := http.StatusNotFound
@@ -28,7 +41,7 @@ func (s *Sandbox) Fault(ctx context.Context, name, fault, curedBy string) error 
 		}
 		return refuse(status, "unknown node %q: use node-1 to node-%d", name, len(s.fleet.Nodes()))
 	}
-	if err := node.Machine.Break(fault, curedBy); err != nil {
+	if err := change(node.Machine); err != nil {
 		return refuse(http.StatusBadRequest, "%w", err)
 	}
 	err := node.Publish(ctx)

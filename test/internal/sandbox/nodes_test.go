@@ -67,6 +67,37 @@ func TestWhatHappensOnTheMachineReachesTheCluster(t *testing.T) {
 	})
 }
 
+func TestARestartOfTheDetectorHidesALogCondition(t *testing.T) {
+	breakNode(t, "node-3", "kernel-deadlock")
+	before := condition(t, "node-3", "KernelDeadlock")
+
+	post(t, "/sandbox/detector", `{"node": "node-3"}`)
+
+	after, faults := condition(t, "node-3", "KernelDeadlock"), box.Machine("node-3").Report().Faults
+	if before.Status != corev1.ConditionTrue || after.Status != corev1.ConditionFalse || len(faults) != 1 {
+		t.Errorf("got %s and then %s with the faults %v, want True, False and one fault", before.Status, after.Status, faults)
+	}
+}
+
+func TestTheDetectorOutlivesKubeletWhichAloneTellsOfAReboot(t *testing.T) {
+	must(t, box.Fault(t.Context(), "node-2", "kubelet-unreachable", "restart-kubelet"))
+	bootID, ready := getNode(t, "node-2").Status.NodeInfo.BootID, condition(t, "node-2", corev1.NodeReady)
+
+	box.Machine("node-2").Reboot()
+	eventually(t, "the detector has posted since kubelet fell silent", func() bool {
+		return condition(t, "node-2", "NTPProblem").LastHeartbeatTime.After(ready.LastTransitionTime.Add(time.Second))
+	})
+	if now := condition(t, "node-2", corev1.NodeReady); !cmp.Equal(now, ready) || getNode(t, "node-2").Status.NodeInfo.BootID != bootID {
+		t.Errorf("a dead kubelet posted: %v", getNode(t, "node-2").Status)
+	}
+
+	must(t, box.Fault(t.Context(), "node-2", "healthy", ""))
+	if getNode(t, "node-2").Status.NodeInfo.BootID == bootID || len(events(t, "node-2", "Rebooted")) != 1 ||
+		condition(t, "node-2", corev1.NodeReady).Status != corev1.ConditionTrue {
+		t.Errorf("want a new boot id, its event and Ready, got %v", getNode(t, "node-2").Status)
+	}
+}
+
 func TestTheKubeletKeepsWhatAPersonChanged(t *testing.T) {
 	kubectl(t, "cordon", "node-4")
 	kubectl(t, "patch", "node", "node-4", "--subresource=status", "--patch", `{"status": {"conditions": [{"type": "PIDPressure", "status": "True"}]}}`)

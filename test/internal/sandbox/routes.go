@@ -16,6 +16,9 @@ type (
 		Fault   string `json:"fault"`
 		CuredBy string `json:"curedBy"`
 	}
+	detectorBody struct {
+		Node string `json:"node"`
+	}
 	clickBody struct {
 		User     string `json:"user"`
 		TS       string `json:"ts"`
@@ -43,6 +46,7 @@ func (s *Sandbox) routes() http.Handler {
 		"/sandbox/messages":   get(s.Messages),
 		"/sandbox/executions": get(s.Executions),
 		"/sandbox/fault":      post(s.postFault),
+		"/sandbox/detector":   post(s.postDetector),
 		"/sandbox/click":      post(s.postClick),
 		"/sandbox/command":    post(s.postCommand),
 		"/sandbox/bot":        post(s.postBot),
@@ -61,6 +65,10 @@ func (s *Sandbox) routes() http.Handler {
 
 func (s *Sandbox) postFault(r *http.Request, body faultBody) (done, error) {
 	return done{}, s.Fault(r.Context(), body.Node, body.Fault, body.CuredBy)
+}
+
+func (s *Sandbox) postDetector(r *http.Request, body detectorBody) (done, error) {
+	return done{}, s.RestartDetector(r.Context(), body.Node)
 }
 
 func (s *Sandbox) postClick(r *http.Request, body clickBody) (done, error) {

@@ -23,6 +23,7 @@ func TestRoutes(t *testing.T) {
 		{`POST /sandbox/fault {"node": "node-99", "fault": "healthy"}`, 404, "node-1 to node-7"},
 		{`POST /sandbox/fault {"node": "node-1", "fault": "flu"}`, 400, "clock-unsynced"},
 		{`POST /sandbox/fault {"node": "node-1", "fault": "disk-full", "curedBy": "tea"}`, 400, "nothing"},
+		{`POST /sandbox/detector {"node": "node-99"}`, 404, "node-1 to node-7"},
 		{`POST /sandbox/click {"user": "eve", "ts": "1.0", "action_id": "approve"}`, 400, "viewer"},
 		{`POST /sandbox/click {"user": "viewer", "ts": "1.0", "action_id": "approve"}`, 404, "/sandbox/messages"},
 		{`POST /sandbox/click {"user": "viewer"}`, 400, "action_id"},

@@ -71,7 +71,8 @@ function drawNode(node) {
         "div",
         { class: "trouble" },
         h("span", {}, trouble.join(" · ")),
-        !!faults?.length && h("button", { type: "button", "data-clear": name, "aria-label": `Clear ${name}` }, "Clear"),
+        (!!faults?.length || !!conditions?.length) &&
+          h("button", { type: "button", "data-clear": name, "aria-label": `Clear ${name}` }, "Clear"),
       ),
   );
 }
