@@ -4,9 +4,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,9 +19,37 @@ func main() {
 	err := rootCommand().ExecuteContext(ctx)
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "noderepair:", err)
-		os.Exit(1)
+		fmt.Fprintln(os.Stderr, "noderepair:", printableLines(err.Error()))
+		os.Exit(exitCode(err))
 	}
+}
+
+// exitError ends the program with another code than 1.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return e.err.Error() }
+func (e exitError) Unwrap() error { return e.err }
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return 1
+}
+
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w. See %s --help", err, cmd.CommandPath())
 }
 
 func rootCommand() *cobra.Command {
@@ -29,9 +59,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w. See %s --help", err, cmd.CommandPath())
-	})
-	root.AddCommand(runCommand())
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(runCommand(), diagnoseCommand())
 	return root
 }

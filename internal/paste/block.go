@@ -1,0 +1,191 @@
+package paste
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// block is the state of reading "key: value" lines: YAML, and the headings of kubectl describe.
+// Indentation is used where it is there, and the known keys of each section where it is not.
+type block struct {
+	skipping   bool
+	skipIndent int
+
+	section       section
+	sectionIndent int
+	// flat means that the section's fields are not indented under it. seen holds those read so far.
+	flat bool
+	seen []string
+
+	// inOwner is true within an owner reference, whose kind and name are not the object's.
+	inOwner bool
+	// inTaints is true under describe's "Taints:", which has one a line.
+	inTaints bool
+
+	// message is the value of a message field that the next line may continue.
+	message       string
+	messageIndent int
+	inMessage     bool
+}
+
+var (
+	blockScalar     = regexp.MustCompile(`^[|>][-+0-9]*$`)
+	trailingComment = regexp.MustCompile(` +#(?: .*)?$`)
+)
+
+// cutKey splits a "key: value" line, which may start a list item. The key is folded.
+func cutKey(text string) (key, value string, ok bool) {
+	const maxKey = 40
+	key, value, ok = strings.Cut(strings.TrimPrefix(text, "- "), ":")
+	if !ok || len(key) > maxKey || value != "" && value[0] != ' ' {
+		return "", "", false
+	}
+	return foldKey(key), strings.TrimSpace(value), true
+}
+
+// skips reports whether the line lies within a skipped key.
+func (b *block) skips(indent int, text string) bool {
+	if !b.skipping {
+		return false
+	}
+	inside := indent > b.skipIndent || indent == b.skipIndent && strings.HasPrefix(text, "- ")
+	key, _, _ := cutKey(text)
+	b.skipping = inside && !landmarks[key] && !holdsRowsSqueezed(text) && !(indent <= 1 && isKnownKey(key) && !strings.HasPrefix(text, "- "))
+	return b.skipping
+}
+
+func holdsRowsSqueezed(text string) bool {
+	return (hasStatus(text) || hasEventType(text)) && holdsRows(squeeze(text))
+}
+
+// readField reports whether the line was a field, or a part of one.
+func (r *reader) readField(indent int, text string) bool {
+	b := &r.block
+	if b.inTaints = b.inTaints && startsWith(describedTaint, text); b.inTaints {
+		r.draft.addDescribedTaints(text)
+		return true
+	}
+	key, value, ok := cutKey(text)
+	// These two also occur inside messages, and so at the start of a wrapped row's next line.
+	if !ok || r.row != "" && (key == "reason" || key == "message") || holdsRows(text) {
+		return false
+	}
+	if !isKnownKey(key) && !slices.Contains(b.section.keys, key) {
+		return false
+	}
+	r.endRow()
+	if strings.HasPrefix(text, "- ") {
+		indent += len("- ")
+		if !b.inOwner {
+			r.endRecord()
+		}
+	}
+	if b.inOwner {
+		if b.inOwner = key == "apiversion" || key == "kind" || key == "name"; b.inOwner {
+			return true
+		}
+	}
+	b.leaveSection(indent, key)
+	r.setBlockField(indent, key, value, strings.HasPrefix(text, "Name:"))
+	return true
+}
+
+func (r *reader) setBlockField(indent int, key, value string, isHeading bool) {
+	b := &r.block
+	switch {
+	case skipped[key]:
+		b.skipping, b.skipIndent, b.inOwner = true, indent, key == "ownerreferences"
+	case isHeading && b.section.name == "":
+		r.endObject()
+		r.draft.name, _ = cutWord(value)
+		r.draft.described = true
+	case recordKeys[key] == "message":
+		b.inMessage, b.message, b.messageIndent = true, value, indent
+	case scalar(value) == "" && (sections[key].name != "" || landmarks[key]):
+		r.openSection(key)
+		b.section, b.sectionIndent, b.flat, b.seen = sections[key], indent, false, b.seen[:0]
+	case value != "":
+		b.inTaints = key == "taints"
+		r.setField(b.section, key, scalar(value))
+	}
+}
+
+func (b *block) leaveSection(indent int, key string) {
+	if b.section.name == "" {
+		return
+	}
+	if len(b.seen) == 0 {
+		b.flat = indent <= b.sectionIndent
+	}
+	// A repeated key is the parent's, but in metadata the first name may have been a label.
+	belongs := slices.Contains(b.section.keys, key) && (!slices.Contains(b.seen, key) || b.section.name == "metadata")
+	switch {
+	case belongs && (b.flat || indent > b.sectionIndent), skipped[key] && b.section.name == "metadata":
+		if !slices.Contains(b.seen, key) {
+			b.seen = append(b.seen, key)
+		}
+	case b.flat || indent <= b.sectionIndent || recordKeys[key] != "":
+		b.section = section{}
+	}
+}
+
+// continueMessage reports whether the line is the next of a folded or wrapped message.
+func (r *reader) continueMessage(indent int, text string) bool {
+	b := &r.block
+	if !b.inMessage || text == separator {
+		return false
+	}
+	deeper := indent > b.messageIndent
+	key, _, isField := cutKey(text)
+	switch {
+	case deeper && (isOpenQuote(b.message) || !isField || !isKnownKey(key)):
+	case isField && isKnownKey(key), isClosedQuote(b.message), len(b.message) > maxMessage:
+		return false
+	case startsWith(logLine, text), startsWith(prompt, text), startsWith(command, text), startsWith(jsonLine, text), rowKindOf(squeeze(text)) >= nodeRow:
+		return false
+	}
+	switch {
+	case b.message == "" || blockScalar.MatchString(b.message):
+		b.message = text
+	case len(b.message) > maxMessage:
+	case deeper:
+		b.message += " " + text
+	default:
+		b.message = rejoin(b.message, text)
+	}
+	return true
+}
+
+func (r *reader) endMessage() {
+	if b := &r.block; b.inMessage {
+		b.inMessage = false
+		r.setRecord("message", squeeze(scalar(b.message)))
+	}
+}
+
+func isQuote(c byte) bool { return c == '"' || c == '\'' }
+
+func isOpenQuote(value string) bool {
+	return value != "" && isQuote(value[0]) && !isClosedQuote(value)
+}
+
+func isClosedQuote(value string) bool {
+	return len(value) > 1 && isQuote(value[0]) && value[len(value)-1] == value[0]
+}
+
+// scalar returns a YAML value without its quotes or comment.
+func scalar(value string) string {
+	if value == "" || value[0] == '#' {
+		return ""
+	}
+	if isQuote(value[0]) {
+		if content, rest, _ := cutQuoted(value); rest == "" || rest == "," || strings.HasPrefix(strings.TrimSpace(rest), "#") {
+			return content
+		}
+	}
+	if strings.Contains(value, "#") {
+		return trailingComment.ReplaceAllString(value, "")
+	}
+	return value
+}

@@ -1,0 +1,263 @@
+package paste
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// flow is the state of reading fields between brackets: JSON, and objects as Go and Python print them.
+// Brackets need not balance, so a depth is only compared with another.
+type flow struct {
+	depth int
+	// key is waiting for its value.
+	key     string
+	section section
+
+	skipped, inSection, inRecord, inObject scope
+}
+
+// scope is a pair of brackets that is open.
+type scope struct {
+	open  bool
+	depth int
+}
+
+func (s *scope) enter(depth int) {
+	if !s.open {
+		*s = scope{open: true, depth: depth}
+	}
+}
+
+// leave reports whether a bracket that closes at the depth ends the scope.
+func (s *scope) leave(depth int) bool {
+	ends := s.open && depth <= s.depth
+	s.open = s.open && !ends
+	return ends
+}
+
+var (
+	flowStart = regexp.MustCompile(`^(?:- )?'?(?:\\?"[^" ]*" ?:|'\w+': |[\]}][\]}, ]*(?:$|[{"])|(?:\[ ?)*(?:\{ ?(?:$|\\?["']|\w+:)|map\[|\[$))`)
+	// embedded finds a condition or an event that a log line quotes.
+	embedded = regexp.MustCompile(`(?:\b[Tt]ype\\?["']?[:=] ?\\?["']?[A-Z]\w+.*\b(?:[Ss]tatus|[Rr]eason)|\b(?:[Ss]tatus|[Rr]eason)\\?["']?[:=] ?\\?["']?[A-Z]\w+.*\b[Tt]ype)\\?["']?[:=]`)
+	// recorded is how client-go logs an event that it sends.
+	recorded = regexp.MustCompile(`Event\(\w+\.ObjectReference\{Kind:"(\w+)", Namespace:"[^"]*", Name:"([^"]*)".*?\}\): type: '(\w+)' reason: '(\w+)' ?(.*)`)
+	// afterMessage finds the field that follows a message with no quotes.
+	afterMessage = regexp.MustCompile(`,? (?:reason: ?\S+ )?(?:status: ?\w+,? )?type: ?[A-Z]|, ?(?:Source|Reason|Type):`)
+)
+
+func (r *reader) isFlow(text string) bool {
+	if r.flow.depth > 0 && (text[0] == '"' || r.flow.key != "") {
+		return true
+	}
+	return strings.ContainsRune(`"'\[]{}m-`, rune(text[0])) && startsWith(flowStart, text) && (r.row == "" || !strings.HasPrefix(text, `{"`) || embedded.MatchString(text)) &&
+		!r.block.skipping
+}
+
+// readLogged reports whether the line held a condition or an event.
+func (r *reader) readLogged(text string) bool {
+	if !strings.Contains(text, "ype") || !embedded.MatchString(text) {
+		return false
+	}
+	if groups := recorded.FindStringSubmatch(text); groups != nil {
+		r.addEvent(event{Event: corev1.Event{
+			InvolvedObject: corev1.ObjectReference{Kind: groups[1], Name: groups[2]}, Type: groups[3], Reason: groups[4], Message: groups[5],
+		}})
+		return true
+	}
+	before := r.all.facts
+	line := reader{all: r.all, source: r.source}
+	line.readFlow(text)
+	line.endOutput()
+	return r.all.facts > before
+}
+
+func (r *reader) readFlow(text string) {
+	if quote := strings.IndexByte(text, '"'); quote > 0 && text[quote-1] == '\\' {
+		text = unescape.Replace(text)
+	}
+	if strings.HasPrefix(text, "'{") || strings.HasPrefix(text, "'[") {
+		text = text[1:]
+	}
+	for text != "" {
+		switch c := text[0]; {
+		case c == '{' || c == '[':
+			r.openBracket(c)
+			text = text[1:]
+		case c == '}' || c == ']':
+			r.closeBracket()
+			text = text[1:]
+		case c == ',':
+			r.flow.key, text = "", text[1:]
+		case c == ' ' || c == ':' || c == '=':
+			text = text[1:]
+		case isQuote(c):
+			text = r.readQuoted(text)
+		default:
+			text = r.readBare(text)
+		}
+	}
+}
+
+func (r *reader) openBracket(bracket byte) {
+	f := &r.flow
+	key := f.key
+	f.key = ""
+	f.depth++
+	if landmarks[key] {
+		f.skipped.open, f.inSection.open, f.section = false, false, section{}
+	}
+	switch {
+	case f.skipped.open:
+	case skipped[key]:
+		f.skipped.enter(f.depth)
+	case key == "" && bracket == '{':
+		r.endRecord()
+	default:
+		r.openSection(key)
+		if sections[key].name != "" {
+			f.section = sections[key]
+			f.inSection.enter(f.depth)
+		}
+	}
+}
+
+func (r *reader) closeBracket() {
+	f := &r.flow
+	f.skipped.leave(f.depth)
+	if f.inSection.leave(f.depth) {
+		f.section = section{}
+	}
+	if f.inRecord.leave(f.depth) {
+		r.endRecord()
+	}
+	if f.inObject.leave(f.depth) {
+		r.endObject()
+	}
+	f.key = ""
+	f.depth--
+}
+
+func (r *reader) readQuoted(text string) (rest string) {
+	content, rest, closed := cutQuoted(text)
+	switch f := &r.flow; {
+	case strings.HasPrefix(strings.TrimLeft(rest, " "), ":"):
+		f.key = foldKey(content)
+	case closed || recordKeys[f.key] == "message":
+		r.setFlowValue(content)
+	}
+	return rest
+}
+
+func (r *reader) readBare(text string) (rest string) {
+	f := &r.flow
+	if recordKeys[f.key] == "message" {
+		end := messageEnd(text)
+		r.setFlowValue(strings.TrimRight(text[:end], ", "))
+		return text[end:]
+	}
+	if recordKeys[f.key] != "" && text[0] >= '0' && text[0] <= '9' {
+		if _, rest, ok := cutTime(text); ok {
+			r.setFlowValue(text[:len(text)-len(rest)])
+			return rest
+		}
+	}
+	end := strings.IndexAny(text, ` ,:={}[]"`)
+	if end < 0 {
+		end = len(text)
+	}
+	word, rest := text[:end], text[end:]
+	switch {
+	case strings.HasPrefix(rest, ":"), strings.HasPrefix(rest, "="):
+		f.key = foldKey(word)
+	case strings.HasPrefix(rest, "{"), strings.HasPrefix(rest, "["): // the name of a Go type
+	default:
+		r.setFlowValue(word)
+	}
+	return rest
+}
+
+func (r *reader) setFlowValue(value string) {
+	f := &r.flow
+	key, depth := f.key, f.depth
+	f.key = ""
+	if f.inSection.open {
+		depth = f.inSection.depth - 1
+	}
+	switch {
+	case f.skipped.open:
+	case !f.inSection.open && !isKnownKey(key):
+		r.readInner(value)
+	case (key == "kind" && !strings.HasSuffix(value, "List") || key == "name") && (f.section.name == "" || f.section.name == "metadata"):
+		r.setField(f.section, key, value)
+		f.inObject.enter(depth)
+	default:
+		r.setField(f.section, key, squeeze(value))
+		if len(r.record) > 0 {
+			f.inRecord.enter(depth)
+		}
+	}
+}
+
+// readInner reads a string that some other program's JSON holds: a log line, or the whole output of a command.
+func (r *reader) readInner(value string) {
+	// Escapes double at each level, but single and double quotes can take turns, so only one level is read.
+	if r.inner || !strings.Contains(value, " ") && !strings.Contains(value, `"`) || r.draft.kind != "" {
+		return
+	}
+	inner := reader{all: r.all, source: r.source, inner: true}
+	inner.read(clean(value))
+}
+
+// messageEnd finds the end of a message that has no quotes: a bracket that it did not open, or the next field.
+func messageEnd(text string) int {
+	end, depth := min(len(text), maxMessage), 0
+	for i := range end {
+		if text[i] == '{' || text[i] == '[' {
+			depth++
+		} else if text[i] == '}' || text[i] == ']' {
+			depth--
+		}
+		if depth < 0 {
+			end = i
+			break
+		}
+	}
+	if next := afterMessage.FindStringIndex(text[:end]); next != nil {
+		return next[0]
+	}
+	return end
+}
+
+var unescape = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\n`, " ", `\t`, " ", `\ `, " ", `\'`, "'")
+
+// cutQuoted splits text after the string that it starts with, or at its end if the string was cut.
+func cutQuoted(text string) (content, rest string, closed bool) {
+	quote := text[0]
+	for i := 1; i < len(text); i++ {
+		switch {
+		case text[i] == '\\' && quote == '"', quote == '\'' && strings.HasPrefix(text[i:], "''"):
+			i++
+		case text[i] == quote:
+			return unquote(text[1:i], quote), text[i+1:], true
+		}
+	}
+	return unquote(text[1:], quote), "", false
+}
+
+func unquote(content string, quote byte) string {
+	if quote == '\'' {
+		return strings.ReplaceAll(content, "''", "'")
+	}
+	if !strings.Contains(content, `\`) {
+		return content
+	}
+	var decoded string
+	if err := json.Unmarshal([]byte(`"`+content+`"`), &decoded); err != nil {
+		// YAML has more escapes than JSON, and a cut can fall inside one.
+		return unescape.Replace(strings.ReplaceAll(content, `\ \ `, " "))
+	}
+	return decoded
+}
