@@ -48,7 +48,6 @@ func wasUncordoned(job *v1beta1.NodeJob, node *corev1.Node) bool {
 func (r *Runner) beginCordon(ctx context.Context, s step) progress {
 	if plans(s.job, v1beta1.ActionReboot) {
 		if _, failure := r.find(ctx, s); failure != nil {
-			s.Operation = s.job.Spec.Operation
 			return r.notStarted(s, failure)
 		}
 	}
@@ -63,6 +62,8 @@ func (r *Runner) cordon(ctx context.Context, s step) progress {
 	switch {
 	case instead != nil:
 		return *instead
+	case r.isPast(r.startBy(s)):
+		return r.tooLate(s)
 	case node.Spec.Unschedulable && CordonedBy(node) == "":
 		return s.report(v1beta1.PhaseSucceeded, "Somebody else had cordoned the node, and it will stay cordoned.")
 	}

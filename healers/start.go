@@ -58,8 +58,7 @@ func (r *Runner) preflight(ctx context.Context, s step) (oos.Instance, *progress
 	case failure != nil:
 		return instance, new(r.notStarted(s, failure))
 	case r.isPast(r.startBy(s)):
-		absent := &oos.Error{Cause: "The bot was stopped or held up meanwhile", Fix: "Check its log."}
-		return instance, new(r.notStarted(s, cmp.Or(r.waits.lastFailure(s.key), absent)))
+		return instance, new(r.tooLate(s))
 	}
 	return instance, nil
 }
@@ -101,6 +100,9 @@ func (r *Runner) template(s step, instance oos.Instance) oos.Template {
 
 // notStarted decides between waiting and giving up, for a step that OOS is known not to have taken.
 func (r *Runner) notStarted(s step, failure *oos.Error) progress {
+	if !s.usesOOS() {
+		s.Operation = s.job.Spec.Operation // a person waits for the reboot, not for its cordon
+	}
 	deadline := r.startBy(s)
 	switch {
 	case failure.Class == oos.Refused:
@@ -110,6 +112,12 @@ func (r *Runner) notStarted(s step, failure *oos.Error) progress {
 	}
 	r.waits.backOff(s.key, failure, deadline)
 	return s.report(v1beta1.PhasePending, "%s, so %s has not started. The bot keeps trying until %s.", failure.Cause, s.Operation, clock(deadline))
+}
+
+// tooLate ends a step that could start now, had its time not run out.
+func (r *Runner) tooLate(s step) progress {
+	absent := &oos.Error{Cause: "The bot was stopped or held up meanwhile", Fix: "Check its log."}
+	return r.notStarted(s, cmp.Or(r.waits.lastFailure(s.key), absent))
 }
 
 func (r *Runner) startBy(s step) time.Time { return s.dueAt().Add(r.startTimeout(s)) }

@@ -75,8 +75,8 @@ func (r *Runner) now() *metav1.Time { return new(metav1.NewTime(r.config.Now()))
 // that has done nothing has none, unless the job is to go on without it.
 func (s step) entries(p progress, now *metav1.Time) []v1beta1.StepStatus {
 	entries := slices.Clone(s.job.Status.Steps[:s.index])
-	neverSent := p.phase == v1beta1.PhaseCancelled && s.isRepair() && p.result.ExecutionID == ""
-	if p.phase == v1beta1.PhasePending || neverSent {
+	didNothing := p.result.ExecutionID == "" && (s.usesOOS() || !s.marked())
+	if p.phase == v1beta1.PhasePending || (p.phase == v1beta1.PhaseCancelled && didNothing && !s.BestEffort) {
 		return entries
 	}
 	entry := v1beta1.StepStatus{Operation: s.Operation, Phase: p.phase, StepResult: p.result, StartedAt: cmp.Or(s.mark().StartedAt, now)}

@@ -75,12 +75,18 @@ func (s step) mark() v1beta1.StepStatus {
 	return s.job.Status.Steps[s.index]
 }
 
-// dueAt is when the step's turn came.
+// dueAt is when the step's turn came. Evidence delays that only by the time that it
+// may take, so that a job does not outlive a long absence of the bot by starting with it.
 func (s step) dueAt() time.Time {
-	if s.index > 0 && s.job.Status.Steps[s.index-1].FinishedAt != nil {
-		return s.job.Status.Steps[s.index-1].FinishedAt.Time
+	if s.index == 0 {
+		return s.job.CreationTimestamp.Time
 	}
-	return s.job.CreationTimestamp.Time
+	previous := stepAt(s.job, s.index-1)
+	due := cmp.Or(previous.mark().FinishedAt, &s.job.CreationTimestamp).Time
+	if latest := previous.dueAt().Add(previous.timeout() + 2*bestEffortSlack); previous.BestEffort && due.After(latest) {
+		return latest
+	}
+	return due
 }
 
 func (s step) timeout() time.Duration {

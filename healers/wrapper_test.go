@@ -15,7 +15,7 @@ import (
 
 func TestTheLargestScriptFits(t *testing.T) {
 	key := currentStep(&v1beta1.NodeJob{}).key
-	command := wrap(strings.Repeat("{", maxScriptBytes), key, math.MaxInt32*time.Second, time.Now())
+	command := wrap(("#!/bin/bash\n" + strings.Repeat("{", maxScriptBytes))[:maxScriptBytes], key, math.MaxInt32*time.Second, time.Now())
 	if len(command) > oos.MaxCommandBytes || strings.Contains(command, "{{") {
 		t.Errorf("OOS would refuse this command of %d bytes:\n%s", len(command), command)
 	}
@@ -25,6 +25,17 @@ func TestTheWrapperNeedsNoDisk(t *testing.T) {
 	for _, path := range regexp.MustCompile(`[ =<>]/[\w/]+|<<`).FindAllString(wrapper, -1) {
 		if !strings.HasPrefix(path[1:], "/run/") && path != "</dev/null" {
 			t.Errorf("the wrapper uses %q, which may fail on a full or read-only disk", path)
+		}
+	}
+}
+
+func TestTheWrapperUsesBashOnlyIfAsked(t *testing.T) {
+	for script, want := range map[string]bool{
+		"#!/bin/bash -e\ntrue": true, "#! /usr/bin/env -S bash -e\ntrue": true,
+		"#!/bin/sh\ntrue": false, "true\n#!/bin/bash": false,
+	} {
+		if got := strings.Contains(wrap(script, "k", time.Minute, time.Time{}), "command -v bash"); got != want {
+			t.Errorf("%q is run by bash: %t", script, got)
 		}
 	}
 }
@@ -68,5 +79,20 @@ func TestJudgeOddExecutions(t *testing.T) {
 	}
 	if got := s.judge(&oos.Execution{Status: oos.Cancelled}); got.phase != v1beta1.PhaseFailed {
 		t.Errorf("an execution cancelled in OOS is %s, though its script may have run", got.phase)
+	}
+}
+
+func TestJudgeOddReboots(t *testing.T) {
+	s := currentStep(&v1beta1.NodeJob{Spec: v1beta1.NodeJobSpec{ProviderID: "cn-hangzhou.i-1", Steps: []v1beta1.Step{{Action: v1beta1.ActionReboot}}}})
+	for outputs, want := range map[string]v1beta1.Phase{
+		`{"instanceIds":["i-1"]}`:       v1beta1.PhaseSucceeded,
+		`{"instanceIds":[]}`:            v1beta1.PhaseCancelled,
+		`{"instanceIds":["i-2"]}`:       v1beta1.PhaseUnknown,
+		`{"instanceIds":["i-1","i-2"]}`: v1beta1.PhaseUnknown,
+		`{}`:                            v1beta1.PhaseUnknown,
+	} {
+		if got := s.judge(&oos.Execution{Status: oos.Success, Outputs: outputs}); got.phase != want {
+			t.Errorf("Success with %s is %s, want %s", outputs, got.phase, want)
+		}
 	}
 }

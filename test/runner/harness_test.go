@@ -26,6 +26,8 @@ import (
 )
 
 const (
+	nodeName   = "node-1"
+	nodeUID    = "uid-of-node-1"
 	region     = "cn-hangzhou"
 	instanceID = "i-bp1node1"
 	keyID      = "test-key"
@@ -41,6 +43,7 @@ type world struct {
 	oos     *fakeoos.Server
 	server  *httptest.Server
 	machine *machine.Machine
+	cluster *cluster
 	jobs    *jobStore
 	runner  *healers.Runner
 	began   time.Time
@@ -50,17 +53,21 @@ type world struct {
 // newWorld gives the job a step for each script.
 func newWorld(t *testing.T, scripts ...string) *world {
 	t.Setenv("ALIBABA_CLOUD_ECS_METADATA_DISABLED", "true")
-	w := &world{T: t, machine: machine.New("node-1"), began: time.Now()}
+	w := &world{T: t, machine: machine.New(nodeName), began: time.Now()}
 	w.oos = fakeoos.New(fakeoos.Config{Region: region, AccessKeyID: keyID, AccessKeySecret: keySecret, Pace: time.Millisecond})
 	w.oos.AddInstance(instanceID, w.machine)
 	w.server = httptest.NewServer(w.oos)
 	t.Cleanup(w.server.Close)
 	t.Cleanup(w.oos.Close)
 
+	w.cluster = newCluster(w)
+
 	job := &v1beta1.NodeJob{
 		ObjectMeta: metav1.ObjectMeta{Name: "job-1", UID: uuid.NewUUID(), ResourceVersion: "1", CreationTimestamp: metav1.NewTime(w.began)},
-		Spec:       v1beta1.NodeJobSpec{NodeName: "node-1", ProviderID: region + "." + instanceID, Operation: "mend"},
-		Status:     v1beta1.NodeJobStatus{Phase: v1beta1.PhasePending},
+		Spec: v1beta1.NodeJobSpec{
+			NodeName: nodeName, NodeUID: nodeUID, ProviderID: region + "." + instanceID, BootID: w.machine.Report().BootID, Operation: "mend",
+		},
+		Status: v1beta1.NodeJobStatus{Phase: v1beta1.PhasePending},
 	}
 	for _, script := range scripts {
 		job.Spec.Steps = append(job.Spec.Steps, v1beta1.Step{Operation: "mend", Script: script, TimeoutSeconds: 60})
@@ -70,9 +77,21 @@ func newWorld(t *testing.T, scripts ...string) *world {
 	return w
 }
 
+// newWorldFor gives the job an operation's plan.
+func newWorldFor(t *testing.T, operation healers.Operation) *world {
+	w := newWorld(t)
+	w.jobs.job.Spec.Operation, w.jobs.job.Spec.Steps = operation.Name, operation.Steps
+	return w
+}
+
+func builtin(name string) healers.Operation {
+	all := healers.Builtins()
+	return all[slices.IndexFunc(all, func(operation healers.Operation) bool { return operation.Name == name })]
+}
+
 func (w *world) newRunner(change func(*healers.Config)) *healers.Runner {
 	w.Helper()
-	config := healers.Config{Jobs: w.jobs, Endpoint: w.server.URL, AccessKeyID: keyID, AccessKeySecret: keySecret, Now: w.now}
+	config := healers.Config{Jobs: w.jobs, Cluster: w.cluster.CoreV1(), Endpoint: w.server.URL, AccessKeyID: keyID, AccessKeySecret: keySecret, Now: w.now}
 	if change != nil {
 		change(&config)
 	}
@@ -116,6 +135,26 @@ func (w *world) runFor(d time.Duration) {
 	}
 }
 
+// runUntil advances the job until it has begun the step with the name.
+func (w *world) runUntil(operation string) {
+	w.Helper()
+	w.runWhile(func(status v1beta1.NodeJobStatus) bool {
+		return !slices.ContainsFunc(status.Steps, func(s v1beta1.StepStatus) bool { return s.Operation == operation })
+	})
+}
+
+func (w *world) runWhile(goOn func(v1beta1.NodeJobStatus) bool) {
+	w.Helper()
+	for goOn(w.jobs.get().Status) {
+		w.awaitOOS()
+		again := w.advance()
+		if again == 0 {
+			w.Fatalf("the job ended early: %s", w.jobs.get().Status.Message)
+		}
+		w.skip(again)
+	}
+}
+
 // finish runs the job to its end, and checks the phase and parts of the message.
 func (w *world) finish(phase v1beta1.Phase, says ...string) v1beta1.NodeJobStatus {
 	w.Helper()
@@ -133,6 +172,9 @@ func (w *world) expect(phase v1beta1.Phase, says ...string) v1beta1.NodeJobStatu
 		if !strings.Contains(status.Message, part) {
 			w.Errorf("the message lacks %q: %s", part, status.Message)
 		}
+	}
+	if phase.Finished() && (strings.HasPrefix(status.Message, "Step ") || status.FinishedAt == nil && w.jobs.writes > 0 || status.Ending != "") {
+		w.Errorf("a finished job looks unfinished: %+v", status)
 	}
 	return status
 }

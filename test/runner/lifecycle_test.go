@@ -20,13 +20,19 @@ func TestBuiltinsCureTheirFaults(t *testing.T) {
 		"restart-ntpd":        "clock-unsynced", // the clock is so far ahead that any deadline has passed
 		"restart-kubelet":     "kubelet-unreachable",
 		"prune-containers":    "runtime-message-too-large",
+		"prune-images":        "disk-full",
+		"vacuum-logs":         "disk-full",
 		"restart-runtime":     "pleg-unhealthy",
+		"reboot":              "kernel-deadlock",
 	}
 	for _, operation := range healers.Builtins() {
 		t.Run(operation.Name, func(t *testing.T) {
-			w := newWorld(t)
-			w.jobs.job.Spec.Steps = operation.Steps
-			if err := w.machine.Break(faults[operation.Name], ""); err != nil {
+			w := newWorldFor(t, operation)
+			curedBy := ""
+			if faults[operation.Name] == "disk-full" {
+				curedBy = operation.Name
+			}
+			if err := w.machine.Break(faults[operation.Name], curedBy); err != nil {
 				t.Fatal(err)
 			}
 			status := w.finish(v1beta1.PhaseSucceeded, operation.Name)
@@ -34,9 +40,13 @@ func TestBuiltinsCureTheirFaults(t *testing.T) {
 			if left := w.machine.Report().Faults; len(left) > 0 {
 				t.Errorf("faults left: %q", left)
 			}
-			want := []fakeoos.Execution{{ID: status.ExecutionID, InstanceID: instanceID, Operation: operation.Name, Status: "Success"}}
-			if diff := cmp.Diff(want, w.oos.Executions()); diff != "" {
-				t.Errorf("executions (-want +got):\n%s", diff)
+			executions := w.oos.Executions()
+			want := fakeoos.Execution{ID: status.ExecutionID, InstanceID: instanceID, Operation: operation.Name, Status: "Success"}
+			if diff := cmp.Diff(want, executions[len(executions)-1]); diff != "" {
+				t.Errorf("the last execution (-want +got):\n%s", diff)
+			}
+			if _, _, ok := healers.Evidence(w.jobs.get()); ok != (operation.Steps[0].Operation == "collect-diagnostics") {
+				t.Errorf("it has evidence: %t", ok)
 			}
 		})
 	}
@@ -53,7 +63,7 @@ func TestStatusHoldsTheResult(t *testing.T) {
 		Phase: v1beta1.PhaseSucceeded, Message: "mend finished with exit code 0.", Outcome: v1beta1.OutcomeCured,
 		StepResult: result, StartedAt: status.StartedAt, FinishedAt: status.FinishedAt,
 		Steps: []v1beta1.StepStatus{{
-			Operation: "mend", Phase: v1beta1.PhaseSucceeded, Key: status.Steps[0].Key,
+			Operation: "mend", Phase: v1beta1.PhaseSucceeded, Message: status.Message, Key: status.Steps[0].Key,
 			StepResult: result, StartedAt: status.StartedAt, FinishedAt: status.FinishedAt,
 		}},
 	}
@@ -87,14 +97,14 @@ func TestNoNewsIsNotWritten(t *testing.T) {
 func TestStepsRunInOrder(t *testing.T) {
 	t.Run("to the end", func(t *testing.T) {
 		w := newWorld(t, restartChronyd, restartKubelet+"; echo second")
-		if status := w.finish(v1beta1.PhaseSucceeded, "Step 2 of 2"); status.Output != "second" || len(status.Steps) != 2 {
+		if status := w.finish(v1beta1.PhaseSucceeded); status.Output != "second" || len(status.Steps) != 2 {
 			t.Errorf("status: %+v", status)
 		}
 		w.expectEffects(2, restartChronyd, restartKubelet)
 	})
 	t.Run("until one fails", func(t *testing.T) {
 		w := newWorld(t, restartChronyd, "exit 3", restartKubelet)
-		w.finish(v1beta1.PhaseFailed, "Step 2 of 3", "exit code 3")
+		w.finish(v1beta1.PhaseFailed, "exit code 3")
 		w.expectEffects(2, restartChronyd)
 	})
 	t.Run("and a job that is half done is neither Pending nor Cancelled", func(t *testing.T) {
@@ -106,7 +116,7 @@ func TestStepsRunInOrder(t *testing.T) {
 		w.oos.SetDown(true)
 		w.runFor(8 * time.Minute) // the second step has a start time-out of its own
 		w.expect(v1beta1.PhaseRunning, "Step 2 of 2", "has not started")
-		w.finish(v1beta1.PhaseFailed, "Step 2 of 2", "did not run")
+		w.finish(v1beta1.PhaseFailed, "did not run")
 		w.expectEffects(1, restartChronyd)
 	})
 }
@@ -116,9 +126,10 @@ func TestJobsThatCannotRun(t *testing.T) {
 		change func(*v1beta1.NodeJobSpec)
 		says   string
 	}{
-		"no steps":       {func(s *v1beta1.NodeJobSpec) { s.Steps = nil }, "script is empty"},
-		"a huge script":  {func(s *v1beta1.NodeJobSpec) { s.Steps[0].Script = strings.Repeat("#", 16384) }, "shorten it"},
-		"no provider id": {func(s *v1beta1.NodeJobSpec) { s.ProviderID = "" }, "spec.providerID"},
+		"no steps":                 {func(s *v1beta1.NodeJobSpec) { s.Steps = nil }, "script is empty"},
+		"a huge script":            {func(s *v1beta1.NodeJobSpec) { s.Steps[0].Script = strings.Repeat("#", 16384) }, "shorten it"},
+		"a later version's action": {func(s *v1beta1.NodeJobSpec) { s.Steps[0].Action = "replace" }, `"replace"`},
+		"no provider id":           {func(s *v1beta1.NodeJobSpec) { s.ProviderID = "" }, "spec.providerID"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, restartKubelet)

@@ -54,7 +54,7 @@ func expectFailure(t *testing.T, failure *Error, class Class, says string) {
 	if failure.Class != class || !strings.Contains(text, says) {
 		t.Errorf("got class %d and %q, want class %d and %q", failure.Class, text, class, says)
 	}
-	for _, unwanted := range []string{command.Script, "request-1", "127.0.0.1"} {
+	for _, unwanted := range []string{"private-script", "request-1", "127.0.0.1"} {
 		if strings.Contains(text, unwanted) {
 			t.Errorf("the error holds %q: %s", unwanted, text)
 		}

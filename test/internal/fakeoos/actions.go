@@ -47,7 +47,7 @@ func view[P string | json.RawMessage](e *execution) executionView[P] {
 
 func (s *Server) start(query url.Values) (reply, *refusal) {
 	template := query.Get("TemplateName")
-	parameters, refused := s.parseParameters(template, cmp.Or(query.Get("Parameters"), "{}"))
+	parameters, refused := s.parseParameters(template, query.Get("TemplateVersion"), cmp.Or(query.Get("Parameters"), "{}"))
 	if refused != nil {
 		return reply{}, refused
 	}

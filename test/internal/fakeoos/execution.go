@@ -80,11 +80,14 @@ func (s *Server) execute(e *execution) {
 func (s *Server) perform(e *execution) state {
 	s.mu.Lock()
 	target, ecsDenied := s.instances[e.instanceID()], s.switches.ecsDenied
+	private, isPrivate := s.templates[e.template]
 	s.mu.Unlock()
 
 	switch {
 	case ecsDenied:
 		return failed("StandIn.Forbidden: the caller may not call ecs:DescribeInstances.")
+	case isPrivate:
+		return s.runPrivate(e, private, target)
 	case e.template == runCommandTemplate:
 		return s.runCommand(e, target)
 	default:

@@ -24,9 +24,10 @@ type Effect string
 
 // The effects.
 const (
-	RanCommand Effect = "ran a command"
-	Rebooted   Effect = "rebooted"
-	PoweredOff Effect = "powered off"
+	RanCommand  Effect = "ran a command"
+	RanTemplate Effect = "ran a private template"
+	Rebooted    Effect = "rebooted"
+	PoweredOff  Effect = "powered off"
 )
 
 type instance struct {

@@ -58,6 +58,7 @@ type Server struct {
 	mu         sync.Mutex
 	switches   switches
 	instances  map[string]*instance
+	templates  map[string]Template
 	executions []*execution // oldest first
 	nonces     map[string]bool
 	calls      map[string]int
@@ -81,6 +82,7 @@ func New(config Config) *Server {
 		stop:      stop,
 		switches:  switches{denied: map[string]bool{}, faults: map[string][]Fault{}},
 		instances: map[string]*instance{},
+		templates: map[string]Template{},
 		nonces:    map[string]bool{},
 		calls:     map[string]int{},
 	}

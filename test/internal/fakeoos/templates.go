@@ -13,7 +13,7 @@ const (
 	maxCommandBytes    = 16384
 )
 
-// declared lists each template's parameters.
+// declared lists each public template's parameters.
 var declared = map[string][]string{
 	runCommandTemplate: {
 		"regionId", "targets", "rateControl", "OOSAssumeRole",
@@ -22,14 +22,16 @@ var declared = map[string][]string{
 	rebootTemplate: {"regionId", "targets", "rateControl", "OOSAssumeRole", "forceStop"},
 }
 
-// parameters holds the parameters of both templates. Some are here only to have their types checked.
+type targets struct {
+	Type        string
+	ResourceIDs []string `json:"ResourceIds"`
+	RegionID    string   `json:"RegionId"`
+}
+
+// parameters holds the parameters of both public templates. Some are here only to have their types checked.
 type parameters struct {
-	RegionID string `json:"regionId"`
-	Targets  struct {
-		Type        string
-		ResourceIDs []string `json:"ResourceIds"`
-		RegionID    string   `json:"RegionId"`
-	} `json:"targets"`
+	RegionID    string  `json:"regionId"`
+	Targets     targets `json:"targets"`
 	RateControl struct {
 		Mode                   string
 		MaxErrors, Concurrency int
@@ -45,9 +47,19 @@ type parameters struct {
 	ForceStop       bool   `json:"forceStop"`
 }
 
-func (s *Server) parseParameters(template, text string) (parameters, *refusal) {
+func (s *Server) parseParameters(template, version, text string) (parameters, *refusal) {
+	if private, found := s.templates[template]; found {
+		return s.parsePrivate(private, version, text)
+	}
 	p := parameters{RegionID: s.config.Region, CommandType: "RunShellScript", Timeout: 600, ResourceType: "ALIYUN::ECS::Instance"}
-	if refused := checkNames(template, text); refused != nil {
+	names, known := declared[template]
+	switch {
+	case !known:
+		return p, refuse("EntityNotExists.Template", "The template %s does not exist.", template)
+	case version != "":
+		return p, invalid("The versions of public templates are not modelled.")
+	}
+	if _, refused := splitParameters(text, names); refused != nil {
 		return p, refused
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -55,32 +67,34 @@ func (s *Server) parseParameters(template, text string) (parameters, *refusal) {
 	if err := decoder.Decode(&p); err != nil {
 		return p, invalid("Parameters do not fit the template: %v.", err)
 	}
-	switch {
-	case p.Targets.Type != "ResourceIds" || len(p.Targets.ResourceIDs) != 1:
-		return p, invalid("targets must be of type ResourceIds and name one instance.")
-	case p.RegionID != s.config.Region || cmp.Or(p.Targets.RegionID, p.RegionID) != s.config.Region:
-		return p, invalid("The region must be %s.", s.config.Region)
-	case template == runCommandTemplate:
-		return p, p.checkCommand()
+	if refused := s.checkTarget(p); refused != nil || template != runCommandTemplate {
+		return p, refused
 	}
-	return p, nil
+	return p, p.checkCommand()
 }
 
-func checkNames(template, text string) *refusal {
-	names, known := declared[template]
-	if !known {
-		return refuse("EntityNotExists.Template", "The template %s does not exist.", template)
+func (s *Server) checkTarget(p parameters) *refusal {
+	switch {
+	case p.Targets.Type != "ResourceIds" || len(p.Targets.ResourceIDs) != 1:
+		return invalid("targets must be of type ResourceIds and name one instance.")
+	case p.RegionID != s.config.Region || cmp.Or(p.Targets.RegionID, p.RegionID) != s.config.Region:
+		return invalid("The region must be %s.", s.config.Region)
 	}
+	return nil
+}
+
+// splitParameters refuses a parameter that is not among the names.
+func splitParameters(text string, names []string) (map[string]json.RawMessage, *refusal) {
 	var given map[string]json.RawMessage
 	if json.Unmarshal([]byte(text), &given) != nil {
-		return invalid("Parameters must be a JSON object.")
+		return nil, invalid("Parameters must be a JSON object.")
 	}
 	for name := range given {
 		if !slices.Contains(names, name) {
-			return invalid("%s does not declare the parameter %s.", template, name)
+			return nil, invalid("The template does not declare the parameter %s.", name)
 		}
 	}
-	return nil
+	return given, nil
 }
 
 func (p parameters) checkCommand() *refusal {
