@@ -72,10 +72,12 @@ too_large() {
 }
 
 # kubelet links POD_NAMESPACE_CONTAINER-ID.log here when it starts a container.
-# This prints the names newest first and backwards, which puts the id in front.
+# "links" gets the names newest first and backwards, which puts the id in front,
+# and "linked" gets the ids.
 # shellcheck disable=SC2012 # kubelet's names are plain
-log_links() {
-  ls -t /var/log/containers 2>/dev/null | rev | cut -c 5-
+list_links() {
+  ls -t /var/log/containers 2>/dev/null | rev | cut -c 5- >"$work/links"
+  cut -d - -f 1 "$work/links" | rev >"$work/linked"
 }
 
 # ctr lists by id, so age comes from files. What has none has no logs to lose
@@ -85,7 +87,7 @@ list_containerd() {
   timeout -k 2 90 ctr -n k8s.io containers ls -q "labels.\"io.cri-containerd.kind\"==$kind" \
     >"$work/held" 2>"$work/errors" || fail "ctr could not list what containerd holds."
   case $kind in
-  container) log_links | cut -d - -f 1 | rev ;;
+  container) cat "$work/linked" ;;
   sandbox) ls -t /var/lib/containerd/io.containerd.grpc.v1.cri/sandboxes 2>/dev/null ;;
   esac >"$work/dated"
   grep -xFf "$work/held" "$work/dated"
@@ -141,10 +143,8 @@ list_in_use() {
 # have no link to tell by. Writes all that live pods hold to "history".
 last_runs() {
   cri pods -q --state ready | timeout -k 2 45 xargs -r -n 1 crictl ps -a -q --pod >"$work/history" 2>/dev/null
-  log_links >"$work/links"
   rev "$work/in-use" >"$work/backwards"
   grep -vFf "$work/backwards" "$work/links" | sort -s -u -t - -k 2 | cut -d - -f 1 | rev
-  cut -d - -f 1 "$work/links" | rev >"$work/linked"
   grep -vxFf "$work/linked" "$work/history"
 }
 
@@ -161,6 +161,7 @@ holders() {
 # Sorts the dead of $kind into "stale" and "spared", each oldest first, except
 # that what live pods hold comes last of all: it is the most likely to be missed.
 sort_out() {
+  list_links
   list_all
   list_in_use
   : >"$work/history"

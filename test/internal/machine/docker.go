@@ -49,7 +49,7 @@ func (m *Machine) docker(ctx context.Context, p *shell.Process) error {
 type (
 	dockerInfo  struct{ DockerRootDir string }
 	dockerImage struct {
-		Id       string //nolint:revive,staticcheck // Docker's spelling
+		Id       string //nolint:revive // Docker's spelling
 		Size     int64
 		RepoTags []string
 	}
@@ -98,15 +98,15 @@ func (m *Machine) dockerList(verb subcommand) error {
 	if err != nil {
 		return err
 	}
-	if *quiet {
-		show = func(c dockerContainer) ([]string, error) { return []string{c.ID}, nil }
-	}
 	return m.answer(verb.Process, func() ([]string, error) {
 		entries := slices.DeleteFunc(m.cri.newestFirst(listKinds...), func(e *entry) bool { return !matches(e) })
 		return each(entries, func(e *entry) ([]string, error) {
 			c := dockerContainer{ID: e.id, Image: e.image.tags[0], entry: e}
 			if !*whole {
 				c.ID = c.ID[:shortID]
+			}
+			if *quiet {
+				return []string{c.ID}, nil
 			}
 			return show(c)
 		})

@@ -25,7 +25,7 @@ func (f *Files) Add(name string, file File) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.addDirs(path.Dir(name))
-	f.put(name, &node{data: []byte(file.Content), padding: file.Size, modified: time.Now().Add(-file.Age), target: file.Target})
+	f.put(name, &node{data: file.Content, padding: file.Size, modified: time.Now().Add(-file.Age), target: file.Target})
 }
 
 // Sizes returns the size of each file under a folder, by path.

@@ -26,7 +26,7 @@ type Files struct {
 
 type node struct {
 	dir      bool
-	data     []byte
+	data     string
 	padding  int64  // size beyond data
 	target   string // a symbolic link's
 	inode    int
@@ -62,7 +62,7 @@ func (f *Files) Read(name string) (string, error) {
 	case n.dir:
 		return "", pathError("read", name, syscall.EISDIR)
 	default:
-		return string(n.data), nil
+		return n.data, nil
 	}
 }
 
@@ -125,7 +125,7 @@ func (f *Files) openWriter(name string, truncate bool) (*fileWriter, error) {
 	case n.dir:
 		return nil, pathError("open", name, syscall.EISDIR)
 	case truncate:
-		n.data, n.padding = nil, 0
+		n.data, n.padding = "", 0
 	}
 	return &fileWriter{f, name, n}, nil
 }
@@ -142,7 +142,7 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 	if len(w.node.data)+len(p) > maxFileSize || !w.files.hasRoom(w.name) {
 		return 0, syscall.ENOSPC
 	}
-	w.node.data = append(w.node.data, p...)
+	w.node.data += string(p)
 	return len(p), nil
 }
 

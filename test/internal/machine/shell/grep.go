@@ -50,7 +50,7 @@ func grep(_ context.Context, p *Process) error {
 		}
 		selected++
 		if o.onlyMatching {
-			out = append(out, slices.DeleteFunc(matches, func(match string) bool { return match == "" })...)
+			out = append(out, slices.DeleteFunc(slices.Clone(matches), func(match string) bool { return match == "" })...)
 		} else {
 			out = append(out, line)
 		}
@@ -124,8 +124,8 @@ func (o *grepOptions) compile() (func(line string) []string, error) {
 // wholeLines matches by look-up, which stays fast with thousands of patterns.
 func wholeLines(patterns []string) func(string) []string {
 	matches := make(map[string][]string, len(patterns))
-	for _, pattern := range patterns {
-		matches[pattern] = []string{pattern}
+	for i, pattern := range patterns {
+		matches[pattern] = patterns[i : i+1]
 	}
 	return func(line string) []string { return matches[line] }
 }

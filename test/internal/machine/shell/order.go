@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -33,13 +34,14 @@ func tac(_ context.Context, p *Process) error {
 // rev knows only ASCII.
 func rev(_ context.Context, p *Process) error {
 	text, err := p.filterInput(p.Flags())
-	lines := splitLines(text)
-	for i, line := range lines {
-		bytes := []byte(line)
-		slices.Reverse(bytes)
-		lines[i] = string(bytes)
+	if err != nil {
+		return err
 	}
-	p.PrintLines(lines)
+	data := []byte(text)
+	for line := range bytes.SplitSeq(data, []byte("\n")) {
+		slices.Reverse(line)
+	}
+	_, err = p.Stdout.Write(data)
 	return err
 }
 

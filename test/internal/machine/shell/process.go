@@ -60,9 +60,7 @@ func (p *Process) Printf(format string, args ...any) {
 
 // PrintLines writes lines to standard output.
 func (p *Process) PrintLines(lines []string) {
-	if len(lines) > 0 {
-		p.Printf("%s\n", strings.Join(lines, "\n"))
-	}
+	_, _ = io.WriteString(p.Stdout, strings.Join(append(slices.Clip(lines), ""), "\n")) // as in Printf
 }
 
 // Flags returns an empty flag set for Parse.
@@ -136,15 +134,15 @@ func (p *Process) input(names []string) (string, error) {
 	if len(names) == 0 {
 		return p.read("-")
 	}
-	var all strings.Builder
+	var texts []string
 	for _, name := range names {
 		text, err := p.read(name)
 		if err != nil {
 			return "", err
 		}
-		all.WriteString(text)
+		texts = append(texts, text)
 	}
-	return all.String(), nil
+	return strings.Join(texts, ""), nil
 }
 
 func (p *Process) read(name string) (string, error) {
@@ -154,11 +152,20 @@ func (p *Process) read(name string) (string, error) {
 	case p.stdin == nil:
 		return "", nil
 	}
-	var text strings.Builder
+	var text pieces
 	if n, err := io.Copy(&text, io.LimitReader(p.stdin, maxFileSize+1)); err != nil || n <= maxFileSize {
-		return text.String(), err
+		return strings.Join(text, ""), err
 	}
 	return "", errors.New("input is too large")
+}
+
+// pieces collects a stream without the copying of a buffer that grows, which
+// the race detector makes slow.
+type pieces []string
+
+func (s *pieces) Write(p []byte) (int, error) {
+	*s = append(*s, string(p))
+	return len(p), nil
 }
 
 // exec is the interpreter's handler for all that is not a builtin or a function.
