@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,7 +59,7 @@ func trim(obj any) (any, error) {
 		o.SetManagedFields(nil)
 	}
 	if node, ok := obj.(*corev1.Node); ok {
-		node.Annotations = nil
+		maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, v1beta1.GroupVersion.Group+"/") })
 		node.Status.Images, node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil, nil
 	}
 	return obj, nil
@@ -83,7 +84,8 @@ func isHeartbeat(before, after any) bool {
 	return wasNode && isNode && a.UID == b.UID &&
 		a.Spec.ProviderID == b.Spec.ProviderID &&
 		a.Status.NodeInfo.BootID == b.Status.NodeInfo.BootID &&
-		maps.Equal(a.Labels, b.Labels) &&
+		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, func(x, y corev1.Taint) bool { return x.MatchTaint(&y) }) &&
 		slices.EqualFunc(a.Status.Conditions, b.Status.Conditions, func(x, y corev1.NodeCondition) bool {
 			return x.Type == y.Type && x.Status == y.Status && x.Reason == y.Reason && x.Message == y.Message
 		})

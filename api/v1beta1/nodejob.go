@@ -135,13 +135,15 @@ func (p Phase) Finished() bool {
 
 // Outcome is what became of the fault. A finished command proves nothing, so
 // it is set only once the fault has stayed away or the node is gone.
-// +kubebuilder:validation:Enum=Cured;NotCured
+// +kubebuilder:validation:Enum=Cured;NotCured;ReadOnly
 type Outcome string
 
 // The outcomes.
 const (
 	OutcomeCured    Outcome = "Cured"
 	OutcomeNotCured Outcome = "NotCured"
+	// OutcomeReadOnly is that of a job that only collected evidence for the diagnosis.
+	OutcomeReadOnly Outcome = "ReadOnly"
 )
 
 // NodeJobStatus is the job's progress and result.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -114,6 +115,9 @@ func (a *app) buildClients() (err error) {
 	}
 	a.cluster.QPS, a.cluster.Burst = 100, 200
 	if a.resources, err = v1beta1.NewClient(a.cluster, a.namespace); err != nil {
+		return err
+	}
+	if a.runner.Cluster, err = corev1client.NewForConfig(a.cluster); err != nil {
 		return err
 	}
 	a.runner.Jobs = a.resources.Jobs

@@ -4,10 +4,13 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/diagnosis"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
 )
@@ -24,8 +27,7 @@ func (e *Engine) read(ctx context.Context, name string, latest *incident.Inciden
 	uids := sets.New(latest.Node.UID)
 	if exists {
 		uids.Insert(node.UID)
-		facts.Node = identify(node)
-		facts.Faults = rules.Faults(node, latest.Recent(e.Watcher.Events(name)), e.Now())
+		facts.Node, facts.Latched, facts.CordonedBy = identify(node), diagnosis.Latched(node), healers.CordonedBy(node)
 		if err := e.Runner.Check(node.Spec.ProviderID); err != nil {
 			facts.CannotRepair = err.Error()
 		}
@@ -33,9 +35,33 @@ func (e *Engine) read(ctx context.Context, name string, latest *incident.Inciden
 	if facts.Jobs, err = e.jobs(ctx, name, uids.Delete("")); err != nil {
 		return facts, err
 	}
+	if exists {
+		facts.Faults = e.faults(rules, node, latest, facts.Jobs)
+	}
+	facts.Probe, facts.Probes = rules.Probe(), map[string]diagnosis.Probe{}
+	for i := range facts.Jobs {
+		job := &facts.Jobs[i]
+		if healers.CanStop(job) {
+			facts.Stoppable = append(facts.Stoppable, job.Name)
+		}
+		if output, _, found := healers.Evidence(job); found {
+			facts.Probes[job.Name] = diagnosis.ReadProbe(output)
+		}
+	}
 	facts.WatchedSince = *e.watchedSince.Load()
 	facts.Votes, err = e.Store.Votes(latest.ID)
 	return facts, err
+}
+
+// faults diagnoses the node from its reports and from what its jobs found on it.
+func (e *Engine) faults(rules *policy.Rules, node *corev1.Node, latest *incident.Incident, jobs []v1beta1.NodeJob) []policy.Fault {
+	events := e.Watcher.Events(node.Name)
+	for i := range jobs {
+		if output, at, found := healers.Evidence(&jobs[i]); found && jobs[i].Spec.NodeUID == node.UID {
+			events = append(events, diagnosis.ReadProbe(output).Events(at)...)
+		}
+	}
+	return rules.Faults(latest.Believed(node), latest.Recent(events), e.Now())
 }
 
 // jobs reads the jobs of those nodes live. The cache adds the others that use

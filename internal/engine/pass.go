@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/incident"
 )
 
@@ -34,12 +35,25 @@ func (e *Engine) pass(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return e.act(ctx, name, decision.Orders)
+	if decision.Release {
+		err = e.release(ctx, name, facts.CordonedBy)
+	}
+	return errors.Join(err, e.act(ctx, name, decision.Orders))
 }
 
-// sends reports whether the order can make a job's first call to OOS.
+// release lifts the cordon of a job that was deleted in mid-reboot.
+func (e *Engine) release(ctx context.Context, name, job string) error {
+	node, exists, err := e.Watcher.LiveNode(ctx, name)
+	if !exists || healers.CordonedBy(node) != job {
+		return err
+	}
+	e.Log.Info("lifting the cordon of a job that is gone", "node", name, "job", job)
+	return e.Runner.Release(ctx, node)
+}
+
+// sends reports whether the order can bring a job's repair nearer to being sent.
 func sends(order incident.Order) bool {
-	return order.Verb == incident.Advance && order.Job.Status.Phase == v1beta1.PhasePending
+	return order.Verb == incident.Advance && healers.CanStop(order.Job)
 }
 
 func (e *Engine) latest(node string) (incident.Incident, error) {
@@ -51,11 +65,12 @@ func (e *Engine) latest(node string) (incident.Incident, error) {
 
 // isQuiet spares the API server the live reads for a node that the caches show to be well.
 func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
-	if latest.Active() || slices.ContainsFunc(e.Watcher.Jobs(name), func(job v1beta1.NodeJob) bool { return incident.IsOpen(&job) }) {
+	jobs := e.Watcher.Jobs(name)
+	if latest.Active() || slices.ContainsFunc(jobs, func(job v1beta1.NodeJob) bool { return incident.IsOpen(&job) }) {
 		return false
 	}
 	node := e.Watcher.Node(name)
-	return node == nil || len(e.rules.Load().Faults(node, latest.Recent(e.Watcher.Events(name)), e.Now())) == 0
+	return node == nil || healers.CordonedBy(node) == "" && len(e.faults(e.rules.Load(), node, latest, jobs)) == 0
 }
 
 // dispatchJob decides once more, under the lock and on live data, before a job is created or sent.

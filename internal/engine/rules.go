@@ -10,12 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/catalog"
 	"github.com/noderepair/noderepair/internal/policy"
 	"github.com/noderepair/noderepair/watcher"
 )
-
-const customOperationsOff = "Custom operations run as root, so they are off. Start the bot with --allow-custom-operations to use them."
 
 func (e *Engine) rulesChanged() { e.rulesQueue.Add("rules") }
 
@@ -28,8 +26,8 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	defer cancel()
 
 	resources := e.Watcher.Rules()
-	catalog := e.catalog(resources.Operations)
-	rules := policy.Compile(resources.Repairers, catalog)
+	operations := catalog.New(resources.Operations, e.AllowCustomOperations)
+	rules := policy.Compile(resources.Repairers, operations)
 	e.rules.Store(rules)
 	for _, name := range e.Watcher.NodeNames() {
 		e.nodeQueue.Add(name)
@@ -40,31 +38,13 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 		errs = append(errs, e.reportRepairer(ctx, repairer.DeepCopy(), rules.Reports[repairer.Name]))
 	}
 	for _, operation := range resources.Operations {
-		errs = append(errs, e.reportOperation(ctx, operation.DeepCopy(), catalog.Refused[operation.Name]))
+		errs = append(errs, e.reportOperation(ctx, operation.DeepCopy(), operations.Refused[operation.Name]))
 	}
 	return errors.Join(errs...)
 }
 
 func (e *Engine) compile(resources watcher.Rules) *policy.Rules {
-	return policy.Compile(resources.Repairers, e.catalog(resources.Operations))
-}
-
-func (e *Engine) catalog(custom []v1beta1.NodeOperation) policy.Catalog {
-	catalog := policy.Catalog{Operations: map[string]policy.Operation{}, Refused: map[string]string{}}
-	for _, op := range healers.Builtins() {
-		catalog.Operations[op.Name] = policy.Operation(op)
-	}
-	for i := range custom {
-		switch op, err := healers.Custom(&custom[i]); {
-		case err != nil:
-			catalog.Refused[custom[i].Name] = err.Error()
-		case !e.AllowCustomOperations:
-			catalog.Refused[op.Name] = customOperationsOff
-		default:
-			catalog.Operations[op.Name] = policy.Operation(op)
-		}
-	}
-	return catalog
+	return policy.Compile(resources.Repairers, catalog.New(resources.Operations, e.AllowCustomOperations))
 }
 
 func (e *Engine) reportRepairer(ctx context.Context, repairer *v1beta1.NodeRepairer, report policy.Report) error {

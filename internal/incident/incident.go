@@ -56,6 +56,7 @@ type Incident struct {
 	Intent *Intent `json:"intent,omitempty"`
 	// EventsOver holds, by event reason, when the fault that such events showed was seen to end.
 	EventsOver map[string]time.Time `json:"eventsOver,omitempty"`
+	Latches    []Latch              `json:"latches,omitempty"`
 }
 
 // Node identifies the machine.
@@ -132,6 +133,8 @@ type Run struct {
 	Message    string             `json:"message,omitempty"`
 	// LastLine is where a script says what it did.
 	LastLine string `json:"lastLine,omitempty"`
+	// Probe is set for a read-only look at the machine, which is no repair.
+	Probe bool `json:"probe,omitempty"`
 	// Exited is set if the script is known to have run to an exit code.
 	Exited bool `json:"exited,omitempty"`
 	// Outlasted is set once the fault has been seen to outlast the job, which then gets no credit.
@@ -178,6 +181,6 @@ var sameness = conversion.EqualitiesOrDie(time.Time.Equal)
 func (inc *Incident) clone() Incident {
 	c := *inc
 	c.Problems, c.Runs, c.Timeline = slices.Clone(c.Problems), slices.Clone(c.Runs), slices.Clone(c.Timeline)
-	c.EventsOver = maps.Clone(c.EventsOver)
+	c.EventsOver, c.Latches = maps.Clone(c.EventsOver), slices.Clone(c.Latches)
 	return c
 }

@@ -15,14 +15,23 @@ import (
 // Facts is the world as a pass has read it.
 type Facts struct {
 	// Node is nil if no node has the name.
-	Node   *Node
-	Faults []policy.Fault
+	Node *Node
+	// Faults come from the node as Believed and its Recent events, and Latched from the node as it is.
+	Faults  []policy.Fault
+	Latched []diagnosis.Latch
 	// Jobs is every NodeJob that names the node. A job that is missing counts as deleted.
-	Jobs      []v1beta1.NodeJob
-	Votes     []approvals.Vote
-	Approvals approvals.Policy
-	Limits    policy.Limits
-	Fleet     policy.Fleet
+	Jobs []v1beta1.NodeJob
+	// Stoppable names the jobs whose repair proper has not been sent.
+	Stoppable []string
+	// Probes holds what each job's collect-diagnostics found, and Probe is that operation.
+	Probes map[string]diagnosis.Probe
+	Probe  policy.Operation
+	// CordonedBy names the job whose cordon is on the node.
+	CordonedBy string
+	Votes      []approvals.Vote
+	Approvals  approvals.Policy
+	Limits     policy.Limits
+	Fleet      policy.Fleet
 	// CannotRepair says why no job can reach this node, if none can.
 	CannotRepair string
 	// WatchedSince is the end of the last gap in watching. A gap counts neither as waiting nor as settling.
@@ -49,6 +58,8 @@ type Decision struct {
 	// Create is set when the incident's Intent is to be created.
 	Create bool
 	Orders []Order
+	// Release is set when the node has a cordon of the bot's that no job will lift.
+	Release bool
 	// Wake is when a wait ends, or zero.
 	Wake time.Time
 }
@@ -69,11 +80,12 @@ func Next(latest Incident, facts Facts, now time.Time) Decision {
 		p.abandon()
 	} else {
 		p.inc.Node = *facts.Node
+		p.followLatches()
 		p.observe()
 		p.decide()
 		p.foldSymptoms()
 	}
-	return Decision{Incident: p.inc, Create: p.create, Orders: p.orders(), Wake: p.wake()}
+	return Decision{Incident: p.inc, Create: p.create, Orders: p.orders(), Release: p.cordonIsStranded(), Wake: p.wake()}
 }
 
 // pass is the working state of one call of Next.
@@ -91,7 +103,8 @@ func (p *pass) resume(latest *Incident) Incident {
 	}
 	fresh := Incident{Node: *p.Node, OpenedAt: p.now}
 	if latest.Node.UID == p.Node.UID {
-		fresh.EventsOver = latest.clone().EventsOver
+		known := latest.clone()
+		fresh.EventsOver, fresh.Latches = known.EventsOver, known.Latches
 	}
 	job := p.openJob()
 	switch {

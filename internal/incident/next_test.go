@@ -306,8 +306,8 @@ func TestCrashAroundTheCreationOfAJob(t *testing.T) {
 		w.pass(until)
 		w.run()
 		w.want(Repairing, "running", "restart-runtime")
-		if len(w.Jobs) != 1 {
-			t.Errorf("%d jobs, want 1", len(w.Jobs))
+		if len(w.Jobs) != 1+w.probes {
+			t.Errorf("%d jobs, want 1 besides the probes", len(w.Jobs))
 		}
 	}
 }
@@ -414,7 +414,7 @@ func TestNextStepAsksIfTheLastMayNotHaveRun(t *testing.T) {
 	w.show(stall())
 	w.vote("U1", approvals.Approve)
 	w.run()
-	w.Jobs[0].Status.Phase = v1beta1.PhaseFailed
+	w.repair().Status.Phase = v1beta1.PhaseFailed
 	w.run()
 	w.want(AwaitingApproval, "approval", "restart-runtime")
 }

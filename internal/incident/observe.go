@@ -100,6 +100,11 @@ func (p *pass) watch(pr *Problem, f *policy.Fault) {
 		wait = p.Timing.ReportAfter
 	}
 	due := latestOf(pr.FirstSeen.Add(wait), p.WatchedSince.Add(wait), p.Node.CreatedAt.Add(p.Timing.JoinGrace))
+	// A node that is being rebooted goes silent, which is no news.
+	if slices.ContainsFunc(p.Jobs, func(job v1beta1.NodeJob) bool { return Disrupts(&job) && job.Status.Phase == v1beta1.PhaseRunning }) {
+		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it outlasts the repair."}
+		return
+	}
 	if p.now.Before(due) {
 		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it lasts.", Until: due}
 		return

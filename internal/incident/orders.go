@@ -18,7 +18,7 @@ const (
 	Accept Verb = "accept"
 	// Advance lets the runner take the job's next step.
 	Advance Verb = "advance"
-	// Cancel ends a job for which nothing has been sent.
+	// Cancel ends a job whose repair proper has not been sent.
 	Cancel Verb = "cancel"
 	// Close writes the job's outcome, which frees the ladder for the next spell of the fault.
 	Close Verb = "close"
@@ -52,7 +52,7 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 		return Order{Verb: Accept, Job: job}
 	case phase == "":
 		return Order{Verb: Cancel, Job: job, Why: madeByHand, Outcome: v1beta1.OutcomeNotCured}
-	case phase == v1beta1.PhasePending && p.overtaken(job) != "":
+	case slices.Contains(p.Stoppable, job.Name) && p.overtaken(job) != "":
 		return Order{Verb: Cancel, Job: job, Why: job.Spec.Operation + " did not run. " + p.overtaken(job), Outcome: v1beta1.OutcomeNotCured}
 	case !phase.Finished():
 		return Order{Verb: Advance, Job: job}
@@ -78,8 +78,13 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 	if wait := cmp.Or(switchedOff(fault, job.Spec.Operation), p.Limits.Storm(p.Fleet)); wait != nil {
 		return wait.Text
 	}
-	if !p.permitted(job, fault.Ladder) {
-		return "The rules or the approvers changed before the job could start."
+	if job.Spec.RequestedBy == probeRequester {
+		// A message on a Pending job means that OOS is away. Evidence is not worth keeping an ask waiting.
+		if job.Status.Phase == v1beta1.PhasePending && job.Status.Message != "" {
+			return "OOS is not taking commands."
+		}
+	} else if !p.permitted(job, fault.Ladder) {
+		return "The plan, the rules or the approvers changed before the job could start."
 	}
 	return ""
 }
@@ -105,6 +110,11 @@ func (p *pass) outcome(job *v1beta1.NodeJob) v1beta1.Outcome {
 		return v1beta1.OutcomeNotCured
 	}
 	return ""
+}
+
+func (p *pass) cordonIsStranded() bool {
+	job := p.job(p.CordonedBy)
+	return p.CordonedBy != "" && (job == nil || job.Status.Phase.Finished())
 }
 
 func (p *pass) isForThisNode(job *v1beta1.NodeJob) bool {

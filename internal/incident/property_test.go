@@ -69,7 +69,7 @@ func (w *world) checkJobs() {
 		if !job.Status.Phase.Finished() {
 			busy++
 		}
-		if step := job.Spec.Problem + "/" + job.Spec.Operation; job.Status.Outcome == "" {
+		if step := job.Spec.Problem + "/" + job.Spec.Operation; job.Status.Outcome == "" && job.Spec.RequestedBy != probeRequester {
 			if tried[step] {
 				w.t.Fatalf("%s ran twice in one spell", step)
 			}

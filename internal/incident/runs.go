@@ -54,24 +54,28 @@ func (p *pass) run(job string) *Run {
 	return nil
 }
 
-// openRuns returns the jobs of the problem's present spell, oldest first.
+// openRuns returns the repairs of the problem's present spell, oldest first.
 func (p *pass) openRuns(key string) []*Run {
 	var runs []*Run
 	for i := range p.inc.Runs {
-		if run := &p.inc.Runs[i]; run.Problem == key && run.Outcome == "" {
+		if run := &p.inc.Runs[i]; run.Problem == key && !run.Probe && run.Outcome == "" {
 			runs = append(runs, run)
 		}
 	}
 	return runs
 }
 
-func (p *pass) lastJob(key string) string {
-	for _, run := range slices.Backward(p.inc.Runs) {
-		if run.Problem == key {
-			return run.Job
-		}
+// lastRepair returns the latest repair of the problem's present spell.
+func (p *pass) lastRepair(key string) *Run {
+	if runs := p.openRuns(key); len(runs) > 0 {
+		return runs[len(runs)-1]
 	}
-	return ""
+	return nil
+}
+
+// wasRepaired reports whether any spell of the problem has had a repair.
+func (p *pass) wasRepaired(key string) bool {
+	return slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Problem == key && !r.Probe })
 }
 
 // followJobs brings the incident's runs in line with the NodeJobs, which are the record of what ran.
@@ -98,6 +102,7 @@ func (p *pass) awaitsAcceptance(job *v1beta1.NodeJob) bool {
 
 func (p *pass) adopt(job *v1beta1.NodeJob) {
 	run := Run{Job: job.Name, Problem: job.Spec.Problem, Operation: job.Spec.Operation, CreatedAt: job.CreationTimestamp.Time}
+	run.Probe = job.Spec.RequestedBy == probeRequester
 	for _, by := range job.Spec.ApprovedBy {
 		run.ApprovedBy = append(run.ApprovedBy, approvals.Person{ID: by.ID, Name: by.Name})
 	}
@@ -106,10 +111,12 @@ func (p *pass) adopt(job *v1beta1.NodeJob) {
 	pr := p.problem(run.Problem)
 	if pr == nil {
 		pr = p.addProblem(Problem{Key: run.Problem, FirstSeen: run.CreatedAt})
-		pr.describe(&policy.Fault{Finding: diagnosis.Describe(diagnosis.Cause(run.Problem)), Rule: job.Spec.RequestedBy})
+		pr.describe(&policy.Fault{Finding: diagnosis.Describe(diagnosis.Cause(run.Problem))})
 	}
 	pr.State, pr.Ask = Repairing, nil // the yes is spent
-
+	if run.Probe {
+		return
+	}
 	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Detail: "NodeJob " + run.Job,
 		Text: fmt.Sprintf("Starting %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
 }
@@ -140,6 +147,9 @@ func (p *pass) follow(run *Run) {
 	if !run.Phase.Finished() {
 		return
 	}
+	if run.Probe {
+		run.Outcome = v1beta1.OutcomeReadOnly
+	}
 	run.FinishedAt = p.now
 	if status.FinishedAt != nil {
 		run.FinishedAt = status.FinishedAt.Time
@@ -154,6 +164,9 @@ func result(run *Run, r v1beta1.StepResult) Entry {
 	e := Entry{Key: "finished/" + run.Job, Kind: EntryFailed, Text: run.Message, Output: r.Output}
 	if run.Phase == v1beta1.PhaseSucceeded {
 		e.Kind = EntrySucceeded
+	}
+	if run.Probe && run.Phase != v1beta1.PhaseSucceeded {
+		e.Kind, e.Text = EntryWithdrawn, "Going on without evidence from the node. "+run.Message
 	}
 	if r.ExecutionID != "" {
 		e.Detail = "OOS execution " + r.ExecutionID

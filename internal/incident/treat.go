@@ -54,8 +54,7 @@ func (p *pass) treat(pr *Problem, f *policy.Fault) {
 // chooseStep returns the next rung of the ladder. If it is not time for one,
 // or none is left, it sets the problem's state instead.
 func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
-	runs := p.openRuns(pr.Key)
-	if p.isRepairing(pr) || p.awaitsResult(pr, runs) {
+	if p.hasJob(pr) || p.investigates(pr, f) || p.awaitsResult(pr, f) {
 		return policy.Step{}, false
 	}
 	if pr.DeniedBy != nil {
@@ -66,7 +65,7 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 		p.giveUp(pr, noHealer(f))
 		return policy.Step{}, false
 	}
-	step, left := untried(f.Ladder, runs)
+	step, left := untried(f.Ladder, p.openRuns(pr.Key))
 	if !left {
 		p.giveUp(pr, policy.Wait{Reason: "out-of-healers", Text: "The fault is still there, and no healer is left to try."})
 		return policy.Step{}, false
@@ -75,7 +74,7 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 		p.giveUp(pr, *wait)
 		return policy.Step{}, false
 	}
-	if p.inDoubt(runs) {
+	if p.inDoubt(pr) || p.unconfirmed(pr, f) {
 		step.Approvals = max(step.Approvals, 1)
 	}
 	return step, true
@@ -83,8 +82,9 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 
 // inDoubt reports whether a person should say when to go on: the last job did
 // not get as far as an exit code, or one of unknown result may still be at work.
-func (p *pass) inDoubt(runs []*Run) bool {
-	return len(runs) > 0 && !runs[len(runs)-1].Exited ||
+func (p *pass) inDoubt(pr *Problem) bool {
+	last := p.lastRepair(pr.Key)
+	return last != nil && last.Phase != v1beta1.PhaseSucceeded && !last.Exited ||
 		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Phase == v1beta1.PhaseUnknown && r.Outcome == "" })
 }
 
@@ -94,45 +94,6 @@ func unaskedAfter(ladder []policy.Step, step policy.Step) string {
 		return ladder[next].Name
 	}
 	return ""
-}
-
-// isRepairing reports whether a job for the problem is on its way or under way.
-func (p *pass) isRepairing(pr *Problem) bool {
-	if intent := p.inc.Intent; intent != nil && intent.Spec.Problem == pr.Key {
-		pr.State, pr.Wait = Repairing, starting(intent.Spec.Operation)
-		return true
-	}
-	for _, run := range p.openRuns(pr.Key) {
-		switch run.Phase {
-		case v1beta1.PhasePending:
-			p.halt(pr, Repairing, policy.Wait{Reason: "pending", Text: "Waiting for OOS to take " + run.Operation + "."})
-			return true
-		case v1beta1.PhaseRunning:
-			p.halt(pr, Repairing, policy.Wait{Reason: "running", Text: "Running " + run.Operation + "."})
-			return true
-		}
-	}
-	return false
-}
-
-// awaitsResult reports whether it is too early, or impossible, to judge the last job.
-func (p *pass) awaitsResult(pr *Problem, runs []*Run) bool {
-	if len(runs) == 0 {
-		return false
-	}
-	last := runs[len(runs)-1]
-	if last.Phase == v1beta1.PhaseUnknown {
-		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: fmt.Sprintf(
-			"It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)})
-		return true
-	}
-	deadline := last.FinishedAt.Add(p.Timing.CureTimeout)
-	if last.Phase == v1beta1.PhaseSucceeded && p.now.Before(deadline) {
-		p.halt(pr, Verifying, policy.Wait{Reason: "curing", Text: "Waiting for the fault to clear.", Until: deadline})
-		return true
-	}
-	last.Outlasted = true
-	return false
 }
 
 // untried goes by operation and not by position, so that editing a rule in
@@ -159,7 +120,7 @@ const attemptWindow = 24 * time.Hour
 func (p *pass) attempts(key string) int {
 	made := 0
 	for _, run := range p.inc.Runs {
-		if run.Problem == key && run.Phase != v1beta1.PhaseCancelled && (run.Outcome == "" || p.now.Sub(run.CreatedAt) < attemptWindow) {
+		if run.Problem == key && !run.Probe && run.Phase != v1beta1.PhaseCancelled && (run.Outcome == "" || p.now.Sub(run.CreatedAt) < attemptWindow) {
 			made++
 		}
 	}
@@ -188,10 +149,10 @@ func switchedOff(f *policy.Fault, operation string) *policy.Wait {
 }
 
 func noHealer(f *policy.Fault) policy.Wait {
-	if f.Rule != "" {
+	if f.TellOnly {
 		return policy.Wait{Reason: "no-healer", Text: fmt.Sprintf("Rule %s has no healers, so the bot only tells.", f.Rule)}
 	}
-	return policy.Wait{Reason: "no-healer", Text: "The bot has no healer for this fault."}
+	return policy.Wait{Reason: "no-healer", Text: "No healer can help with this fault."}
 }
 
 func starting(operation string) policy.Wait {
@@ -208,7 +169,7 @@ func (p *pass) halt(pr *Problem, state State, wait policy.Wait) {
 // storm it waits, so that they are not woken for every node.
 func (p *pass) giveUp(pr *Problem, wait policy.Wait) {
 	p.halt(pr, NeedsHuman, wait)
-	if p.lastJob(pr.Key) == "" && p.Limits.Storm(p.Fleet) != nil {
+	if !p.wasRepaired(pr.Key) && p.Limits.Storm(p.Fleet) != nil {
 		return
 	}
 	p.note(Entry{

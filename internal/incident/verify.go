@@ -13,7 +13,7 @@ const reasonChanged = "changed"
 
 // verify decides what to do about a problem whose fault no longer shows.
 func (p *pass) verify(pr *Problem) {
-	if p.isRepairing(pr) {
+	if p.hasJob(pr) {
 		return
 	}
 	if other := p.successor(pr); other != nil {
@@ -23,7 +23,7 @@ func (p *pass) verify(pr *Problem) {
 	}
 	if pr.ClearSince.IsZero() {
 		pr.ClearSince = p.now
-		p.retireEvents(pr)
+		p.retireEvents(pr, p.now)
 	}
 	settled := latestOf(pr.ClearSince, p.WatchedSince).Add(p.Timing.Settle)
 	if p.now.Before(settled) {
@@ -55,7 +55,7 @@ func (p *pass) successor(pr *Problem) *policy.Fault {
 // unless it has a history of its own.
 func (p *pass) foldSymptoms() {
 	p.inc.Problems = slices.DeleteFunc(slices.Clone(p.inc.Problems), func(pr Problem) bool {
-		if pr.Wait.Reason != reasonChanged || pr.DeniedBy != nil || p.lastJob(pr.Key) != "" {
+		if pr.Wait.Reason != reasonChanged || pr.DeniedBy != nil || p.wasRepaired(pr.Key) {
 			return false
 		}
 		cause := p.problem(p.successor(&pr).Key)
@@ -63,12 +63,12 @@ func (p *pass) foldSymptoms() {
 	})
 }
 
-func (p *pass) retireEvents(pr *Problem) {
+func (p *pass) retireEvents(pr *Problem, until time.Time) {
 	for _, reason := range pr.EventReasons {
 		if p.inc.EventsOver == nil {
 			p.inc.EventsOver = map[string]time.Time{}
 		}
-		p.inc.EventsOver[reason] = p.now
+		p.inc.EventsOver[reason] = until
 	}
 }
 
@@ -93,7 +93,7 @@ func (p *pass) cure(pr *Problem) *Run {
 	for i := len(p.inc.Runs) - 1; i >= 0; i-- {
 		run := &p.inc.Runs[i]
 		switch {
-		case run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
+		case run.Probe || run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
 		case run.Problem == pr.Key && run.Outcome == "" && run.Phase == v1beta1.PhaseSucceeded && !run.Outlasted:
 			return run
 		default:

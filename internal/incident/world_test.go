@@ -36,6 +36,11 @@ type world struct {
 	sent    []v1beta1.NodeJob
 	oosDown bool
 	wake    time.Time
+	// machine is what collect-diagnostics would print, and probes how often it was asked.
+	machine string
+	probes  int
+	// sense, if set, diagnoses afresh before each pass.
+	sense func()
 }
 
 func newWorld(t tester) *world {
@@ -44,6 +49,8 @@ func newWorld(t tester) *world {
 		Node:      &Node{Name: "node-1", UID: "uid", BootID: "boot", CreatedAt: start.Add(-time.Hour)},
 		Approvals: approvals.Policy{Approvers: []string{"U1", "U2"}, Term: "first"},
 		Limits:    policy.Limits{MaxUnhealthy: intstr.FromInt32(2), MaxDisrupted: 1, MaxAttempts: 3},
+		Probe:     rung("collect-diagnostics", v1beta1.RiskLow, 0).Operation,
+		Probes:    map[string]diagnosis.Probe{},
 		Fleet:     policy.Fleet{Nodes: 10, Sick: 1},
 		Timing:    Timing{ReportAfter: time.Minute, JoinGrace: 10 * time.Minute, CureTimeout: cureTimeout, Settle: settle, AskTimeout: askTimeout},
 	}}
@@ -80,8 +87,16 @@ const (
 
 func (w *world) pass(until int) {
 	before := w.stored()
+	if w.sense != nil {
+		w.sense()
+	}
 	facts := w.Facts
 	facts.Jobs = slices.Clone(w.Jobs)
+	for _, job := range w.Jobs {
+		if job.Status.Phase == v1beta1.PhasePending {
+			facts.Stoppable = append(facts.Stoppable, job.Name)
+		}
+	}
 	decision := Next(w.inc, facts, w.now)
 	if !w.inc.Equal(&before) {
 		w.t.Fatalf("Next changed the incident that it was given")
@@ -129,7 +144,14 @@ func (w *world) carryOut(order Order, job *v1beta1.NodeJob) {
 		job.Status.Phase = v1beta1.PhasePending
 	case order.Verb == Cancel:
 		job.Status.Phase, job.Status.Message = v1beta1.PhaseCancelled, order.Why
-	case order.Verb == Advance && job.Status.Phase == v1beta1.PhasePending && !w.oosDown:
+	case order.Verb != Advance || job.Status.Phase != v1beta1.PhasePending:
+	case w.oosDown:
+		job.Status.Message = "OOS is away."
+	case job.Spec.RequestedBy == probeRequester:
+		job.Status.Phase, job.Status.FinishedAt = v1beta1.PhaseSucceeded, new(metav1.NewTime(w.now))
+		w.Probes[job.Name] = diagnosis.ReadProbe(w.machine)
+		w.probes++
+	default:
 		job.Status.Phase = v1beta1.PhaseRunning
 		w.sent = append(w.sent, *job)
 	}
@@ -137,7 +159,7 @@ func (w *world) carryOut(order Order, job *v1beta1.NodeJob) {
 
 // run does enough passes for everything that needs no time.
 func (w *world) run() {
-	for range 5 {
+	for range 9 {
 		w.pass(whole)
 	}
 }
@@ -166,6 +188,11 @@ func (w *world) finishJobs(phase v1beta1.Phase) {
 func (w *world) finish(phase v1beta1.Phase) {
 	w.finishJobs(phase)
 	w.run()
+}
+
+// repair returns the first job that is no probe.
+func (w *world) repair() *v1beta1.NodeJob {
+	return &w.Jobs[slices.IndexFunc(w.Jobs, func(job v1beta1.NodeJob) bool { return job.Spec.RequestedBy != probeRequester })]
 }
 
 func (w *world) ask() *Ask {

@@ -78,7 +78,7 @@ func labels(inc *incident.Incident, lead *incident.Problem) []string {
 func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 	shown := bot.Problem{Cause: p.Summary, Evidence: p.Evidence, Status: p.Wait.Text, Until: p.Wait.Until, Warning: p.Mistake}
 	for _, run := range inc.Runs {
-		if run.Problem == p.Key {
+		if run.Problem == p.Key && !run.Probe {
 			shown.Tried = append(shown.Tried, attemptOf(&run))
 		}
 	}

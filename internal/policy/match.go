@@ -24,6 +24,8 @@ type Fault struct {
 	Paused  bool
 	Observe bool
 	Ladder  []Step
+	// TellOnly is set by a rule with no healers, which forbids even a look at the machine.
+	TellOnly bool
 	// Mistake names a skipped rule that was meant for this fault.
 	Mistake string
 	mustAsk bool
@@ -81,7 +83,11 @@ func (rs *Rules) apply(r rule, f *Fault, node *corev1.Node) {
 		f.mustAsk = f.mustAsk || slices.ContainsFunc(r.ladder, func(h v1beta1.Healer) bool { return approvalsFor(h, v1beta1.RiskLow) > 0 })
 	default:
 		f.Rule, f.Wait, f.Paused, f.Observe = r.name, r.wait, f.Paused || r.paused, f.Observe || r.observe
-		f.Ladder = rs.ladder(r.ladder, node)
+		f.Ladder, f.TellOnly = rs.ladder(r.ladder, node), len(r.ladder) == 0
+		// A rule on a signal is taken at its word. One on a cause leaves the judgement to diagnosis.
+		if r.signal.Type == v1beta1.DetectCause {
+			f.Ladder = slices.DeleteFunc(f.Ladder, func(s Step) bool { return slices.Contains(f.Futile, s.Name) })
+		}
 	}
 }
 
@@ -101,14 +107,29 @@ func (rs *Rules) ladder(healers []v1beta1.Healer, node *corev1.Node) []Step {
 		if !known {
 			continue
 		}
-		// Pods can lose their devices when kubelet restarts.
-		if op.Name == "restart-kubelet" && hasDevices(node) {
-			op.Risk = v1beta1.RiskDisruptive
-		}
+		op = fitted(op, node)
 		steps = append(steps, Step{op, approvalsFor(h, op.Risk)})
 	}
 	return steps
 }
+
+// fitted returns the operation as it would run on this node.
+func fitted(op Operation, node *corev1.Node) Operation {
+	// Pods can lose their devices when kubelet restarts.
+	if op.Name == "restart-kubelet" && hasDevices(node) {
+		op.Risk = v1beta1.RiskDisruptive
+	}
+	isDrain := func(s v1beta1.Step) bool { return s.Action == v1beta1.ActionDrain }
+	if slices.ContainsFunc(op.Steps, isDrain) && !podsCanStop(node) {
+		op.Steps = slices.DeleteFunc(slices.Clone(op.Steps), isDrain)
+		op.Description = "Saves evidence, cordons, reboots through ECS and uncordons. " +
+			"No drain: pods cannot stop on this node, so their budgets will not protect them."
+	}
+	return op
+}
+
+// Probe returns the operation that reads the machine and changes nothing.
+func (rs *Rules) Probe() Operation { return rs.catalog.Operations["collect-diagnostics"] }
 
 // ignoreDeadlines lets a clock repair run. A node judges by its own clock whether a script came late.
 func ignoreDeadlines(ladder []Step) {
@@ -131,6 +152,14 @@ func approvalsFor(h v1beta1.Healer, risk v1beta1.Risk) int {
 		return 1
 	}
 	return 0
+}
+
+// podsCanStop is false where kubelet is silent, or cannot reach its runtime.
+func podsCanStop(node *corev1.Node) bool {
+	return !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue &&
+			(c.Status == corev1.ConditionUnknown || strings.Contains(c.Message, "PLEG") || strings.Contains(c.Message, "runtime is down"))
+	})
 }
 
 // hasDevices reports whether the node offers an extended resource, such as nvidia.com/gpu.

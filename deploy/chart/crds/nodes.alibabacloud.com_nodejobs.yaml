@@ -217,6 +217,7 @@ spec:
                 enum:
                 - Cured
                 - NotCured
+                - ReadOnly
                 type: string
               output:
                 description: |-

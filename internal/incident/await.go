@@ -1,0 +1,66 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// hasJob reports whether a job for the problem is on its way or under way.
+func (p *pass) hasJob(pr *Problem) bool {
+	if intent := p.inc.Intent; intent != nil && intent.Spec.Problem == pr.Key {
+		pr.State, pr.Wait = Repairing, starting(intent.Spec.Operation)
+		if intent.Spec.RequestedBy == probeRequester {
+			pr.State, pr.Wait = Verifying, probing
+		}
+		return true
+	}
+	i := slices.IndexFunc(p.inc.Runs, func(r Run) bool { return r.Problem == pr.Key && !r.Phase.Finished() })
+	if i < 0 {
+		return false
+	}
+	switch run := p.inc.Runs[i]; {
+	case run.Probe:
+		p.halt(pr, Verifying, probing)
+	case run.Phase == v1beta1.PhasePending:
+		p.halt(pr, Repairing, policy.Wait{Reason: "pending", Text: "Waiting for OOS to take " + run.Operation + "."})
+	default:
+		p.halt(pr, Repairing, policy.Wait{Reason: "running", Text: "Running " + run.Operation + "."})
+	}
+	return true
+}
+
+// awaitsResult reports whether it is too early, or impossible, to judge the last repair.
+func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
+	last := p.lastRepair(pr.Key)
+	if last == nil {
+		return false
+	}
+	if last.Phase == v1beta1.PhaseUnknown {
+		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: fmt.Sprintf(
+			"It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)})
+		return true
+	}
+	if last.Phase != v1beta1.PhaseSucceeded || last.Outlasted {
+		return false
+	}
+
+	deadline := last.FinishedAt.Add(p.Timing.CureTimeout)
+	if f.Lingers {
+		deadline = deadline.Add(p.Timing.CureTimeout)
+	}
+	if p.now.Before(deadline) {
+		p.halt(pr, Verifying, policy.Wait{Reason: "curing", Text: "Waiting for the fault to clear.", Until: deadline})
+		return true
+	}
+	last.Outlasted = true
+	// If its events have not come again, the repair did its part and what is left may have another cause.
+	if len(f.EventReasons) > 0 && !f.LastEvent.After(last.FinishedAt) {
+		p.retireEvents(pr, last.FinishedAt)
+		p.rediagnose(pr, "Looking again, without the events from before the repair.")
+		return true
+	}
+	return false
+}
