@@ -29,10 +29,7 @@ type block struct {
 	inMessage     bool
 }
 
-var (
-	blockScalar     = regexp.MustCompile(`^[|>][-+0-9]*$`)
-	trailingComment = regexp.MustCompile(` +#(?: .*)?$`)
-)
+var innerKey = regexp.MustCompile(`(?:^| )((?:- )?[A-Za-z]+:)`)
 
 // cutKey splits a "key: value" line, which may start a list item. The key is folded.
 func cutKey(text string) (key, value string, ok bool) {
@@ -62,7 +59,7 @@ func holdsRowsSqueezed(text string) bool {
 // readField reports whether the line was a field, or a part of one.
 func (r *reader) readField(indent int, text string) bool {
 	b := &r.block
-	if b.inTaints = b.inTaints && startsWith(describedTaint, text); b.inTaints {
+	if b.inTaints = b.inTaints && startsWith(describedTaint, text) || isLoneTaint(text); b.inTaints {
 		r.draft.addDescribedTaints(text)
 		return true
 	}
@@ -88,6 +85,40 @@ func (r *reader) readField(indent int, text string) bool {
 	}
 	b.leaveSection(indent, key)
 	r.setBlockField(indent, key, value, strings.HasPrefix(text, "Name:"))
+	return true
+}
+
+// isLoneTaint is false of a pod's toleration, which goes on after the effect.
+func isLoneTaint(text string) bool {
+	if !strings.HasPrefix(text, "node.kubernetes.io/") {
+		return false
+	}
+	groups, rest := cutMatch(describedTaint, text)
+	return groups != nil && rest == ""
+}
+
+// readJoinedFields reads a line that holds many fields, since its line ends were lost.
+func (r *reader) readJoinedFields(text string) bool {
+	// Messages quote a reason and a message, so two keys prove nothing.
+	const minKeys = 3
+	if strings.Count(text, ": ") < minKeys-1 || startsWith(logLine, text) || rowKindOf(text) > partialRow {
+		return false
+	}
+	var starts []int
+	keys := map[string]bool{}
+	for _, at := range innerKey.FindAllStringSubmatchIndex(text, -1) {
+		if key, _, _ := cutKey(text[at[2]:min(at[3]+1, len(text))]); isKnownKey(key) {
+			starts, keys[key] = append(starts, at[2]), true
+		}
+	}
+	if len(keys) < minKeys {
+		return false
+	}
+	start := 0
+	for _, end := range append(starts, len(text)) {
+		r.readLine(strings.TrimRight(text[start:end], " ,"))
+		start = end
+	}
 	return true
 }
 
@@ -128,64 +159,4 @@ func (b *block) leaveSection(indent int, key string) {
 	case b.flat || indent <= b.sectionIndent || recordKeys[key] != "":
 		b.section = section{}
 	}
-}
-
-// continueMessage reports whether the line is the next of a folded or wrapped message.
-func (r *reader) continueMessage(indent int, text string) bool {
-	b := &r.block
-	if !b.inMessage || text == separator {
-		return false
-	}
-	deeper := indent > b.messageIndent
-	key, _, isField := cutKey(text)
-	switch {
-	case deeper && (isOpenQuote(b.message) || !isField || !isKnownKey(key)):
-	case isField && isKnownKey(key), isClosedQuote(b.message), len(b.message) > maxMessage:
-		return false
-	case startsWith(logLine, text), startsWith(prompt, text), startsWith(command, text), startsWith(jsonLine, text), rowKindOf(squeeze(text)) >= nodeRow:
-		return false
-	}
-	switch {
-	case b.message == "" || blockScalar.MatchString(b.message):
-		b.message = text
-	case len(b.message) > maxMessage:
-	case deeper:
-		b.message += " " + text
-	default:
-		b.message = rejoin(b.message, text)
-	}
-	return true
-}
-
-func (r *reader) endMessage() {
-	if b := &r.block; b.inMessage {
-		b.inMessage = false
-		r.setRecord("message", squeeze(scalar(b.message)))
-	}
-}
-
-func isQuote(c byte) bool { return c == '"' || c == '\'' }
-
-func isOpenQuote(value string) bool {
-	return value != "" && isQuote(value[0]) && !isClosedQuote(value)
-}
-
-func isClosedQuote(value string) bool {
-	return len(value) > 1 && isQuote(value[0]) && value[len(value)-1] == value[0]
-}
-
-// scalar returns a YAML value without its quotes or comment.
-func scalar(value string) string {
-	if value == "" || value[0] == '#' {
-		return ""
-	}
-	if isQuote(value[0]) {
-		if content, rest, _ := cutQuoted(value); rest == "" || rest == "," || strings.HasPrefix(strings.TrimSpace(rest), "#") {
-			return content
-		}
-	}
-	if strings.Contains(value, "#") {
-		return trailingComment.ReplaceAllString(value, "")
-	}
-	return value
 }

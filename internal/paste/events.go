@@ -210,7 +210,8 @@ var podReasons = []string{
 func (e *event) showsNode() bool {
 	source := e.Source.Component
 	return e.isLoose() || diagnosis.KnowsReason(e.Reason) || diagnosis.KnowsCondition(e.Reason) || strings.HasPrefix(e.Message, "Node ") ||
-		source == "kubelet" || source == "kube-proxy" || strings.HasSuffix(source, "-monitor") || diagnosis.CarriesSignal(e.Message)
+		source == "kubelet" || source == "kube-proxy" || strings.HasSuffix(source, "-monitor") || strings.Contains(source, "node") ||
+		diagnosis.CarriesSignal(e.Message)
 }
 
 func (r *reader) addEvent(e event) {
@@ -221,6 +222,7 @@ func (r *reader) addEvent(e event) {
 	switch {
 	case kind != "" && !strings.EqualFold(kind, kindNode):
 		r.noteOther(kindEvent)
+		r.all.overhear(e)
 	case name != "":
 		r.all.add(draft{name: name, kind: kindNode, events: []event{e}}, r.source)
 	case kind != "":

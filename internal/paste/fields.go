@@ -105,6 +105,9 @@ func (r *reader) setField(in section, key, value string) {
 	if value == "null" || value == "<nil>" || value == "None" {
 		value = ""
 	}
+	if key == "kind" || key == "type" || key == "status" {
+		value = strings.Trim(value, " .,")
+	}
 	if in.name != "" && !slices.Contains(in.keys, key) {
 		return
 	}

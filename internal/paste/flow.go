@@ -1,7 +1,6 @@
 package paste
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -39,7 +38,7 @@ func (s *scope) leave(depth int) bool {
 }
 
 var (
-	flowStart = regexp.MustCompile(`^(?:- )?'?(?:\\?"[^" ]*" ?:|'\w+': |[\]}][\]}, ]*(?:$|[{"])|(?:\[ ?)*(?:\{ ?(?:$|\\?["']|\w+:)|map\[|\[$))`)
+	flowStart = regexp.MustCompile(`^(?:- )?'?(?:\\?"\w+\\?" ?:|'\w+': |[\]}][\]}, ]*(?:$|[{"])|(?:\[ ?)*(?:\{ ?(?:$|\\?["']|\w+:)|map\[|\[$))`)
 	// embedded finds a condition or an event that a log line quotes.
 	embedded = regexp.MustCompile(`(?:\b[Tt]ype\\?["']?[:=] ?\\?["']?[A-Z]\w+.*\b(?:[Ss]tatus|[Rr]eason)|\b(?:[Ss]tatus|[Rr]eason)\\?["']?[:=] ?\\?["']?[A-Z]\w+.*\b[Tt]ype)\\?["']?[:=]`)
 	// recorded is how client-go logs an event that it sends.
@@ -229,35 +228,4 @@ func messageEnd(text string) int {
 		return next[0]
 	}
 	return end
-}
-
-var unescape = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\n`, " ", `\t`, " ", `\ `, " ", `\'`, "'")
-
-// cutQuoted splits text after the string that it starts with, or at its end if the string was cut.
-func cutQuoted(text string) (content, rest string, closed bool) {
-	quote := text[0]
-	for i := 1; i < len(text); i++ {
-		switch {
-		case text[i] == '\\' && quote == '"', quote == '\'' && strings.HasPrefix(text[i:], "''"):
-			i++
-		case text[i] == quote:
-			return unquote(text[1:i], quote), text[i+1:], true
-		}
-	}
-	return unquote(text[1:], quote), "", false
-}
-
-func unquote(content string, quote byte) string {
-	if quote == '\'' {
-		return strings.ReplaceAll(content, "''", "'")
-	}
-	if !strings.Contains(content, `\`) {
-		return content
-	}
-	var decoded string
-	if err := json.Unmarshal([]byte(`"`+content+`"`), &decoded); err != nil {
-		// YAML has more escapes than JSON, and a cut can fall inside one.
-		return unescape.Replace(strings.ReplaceAll(content, `\ \ `, " "))
-	}
-	return decoded
 }

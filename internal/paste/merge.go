@@ -19,6 +19,8 @@ type gathered struct {
 	named   []*merged
 	byName  map[string]*merged
 	unnamed []*merged
+	// overheard are other objects' warnings that speak of a node's fault. They count only if nothing else does.
+	overheard []event
 	// facts counts the conditions and events taken in.
 	facts int
 }
@@ -55,6 +57,14 @@ func (g *gathered) add(d draft, source int) {
 		return seen && first != source
 	})
 	node.absorb(&d)
+}
+
+func (g *gathered) overhear(events ...event) {
+	for _, e := range events {
+		if len(g.named)+len(g.unnamed) == 0 && e.Type == corev1.EventTypeWarning && diagnosis.CarriesSignal(e.Message) {
+			g.overheard = append(g.overheard, event{Event: corev1.Event{Message: e.Message}})
+		}
+	}
 }
 
 func (g *gathered) nodeFor(d *draft) *merged {
@@ -105,6 +115,9 @@ func (m *merged) absorb(d *draft) {
 }
 
 func (g *gathered) nodes() []Node {
+	if len(g.named)+len(g.unnamed) == 0 {
+		g.add(draft{events: g.overheard}, 0)
+	}
 	if owner := g.ownerOfUnnamed(); owner != nil {
 		owner.absorb(&g.unnamed[0].draft)
 		g.unnamed = nil
@@ -150,9 +163,6 @@ func (m *merged) node() Node {
 		// Its events cannot be placed before or after its creation.
 		node.Now, node.Node.CreationTimestamp = undated, metav1.Time{}
 	}
-	if m.listed != "" && m.ready() == "" && !m.explainsNotReady() {
-		node.Node.Status.Conditions = append(node.Node.Status.Conditions, corev1.NodeCondition{Type: corev1.NodeReady, Status: m.listed})
-	}
 	// What a person wrote around the output does not outrank it.
 	dropProse := m.ready() == corev1.ConditionTrue
 	for _, e := range m.events {
@@ -162,17 +172,17 @@ func (m *merged) node() Node {
 			node.Events = append(node.Events, e.Event)
 		}
 	}
+	// A listing's NotReady may be False or Unknown, so it is left out where the rest explains it.
+	if m.ready() == "" && (m.listed == corev1.ConditionTrue || m.listed == corev1.ConditionFalse && !node.showsFault()) {
+		node.Node.Status.Conditions = append(node.Node.Status.Conditions, corev1.NodeCondition{Type: corev1.NodeReady, Status: m.listed})
+	}
 	return node
 }
 
-// explainsNotReady is true where a taint or another condition says more than the NotReady of a listing.
-func (m *merged) explainsNotReady() bool {
-	return slices.ContainsFunc(m.taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnreachable }) ||
-		slices.ContainsFunc(m.conditions, func(c corev1.NodeCondition) bool { return c.Type == "" || c.Reason == "NodeStatusUnknown" })
-}
+func (n Node) showsFault() bool { return len(diagnosis.Diagnose(n.Node, n.Events, n.Now)) > 0 }
 
 // saysSomething is false of loose lines that show no fault, since they do not show health either.
 func (m *merged) saysSomething(node Node) bool {
 	return m.hasNodeFields || len(m.conditions) > 0 || slices.ContainsFunc(m.events, func(e event) bool { return !e.isLoose() }) ||
-		len(diagnosis.Diagnose(node.Node, node.Events, node.Now)) > 0
+		node.showsFault()
 }

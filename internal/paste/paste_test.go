@@ -93,6 +93,9 @@ var conditionExamples = []example{
 	{"get nodes", "NAME STATUS ROLES AGE VERSION\nalpha Ready <none> 4d v1.33.0\nbeta NotReady,SchedulingDisabled worker 4d v1.33.0",
 		"node alpha\nReady=True : \nnode beta\nReady=False : "},
 	{"a fragment is the sick node's", "w-1 Ready <none> 4d v1.33.0\nw-2 NotReady <none> 4d v1.33.0\n\n" + downRow, "node w-1\nReady=True : \nnode w-2\n" + down + " @10:00"},
+	{"a listing that a message explains", "w-1 NotReady <none> 4d v1.33.0\nKubelet stopped posting node status.", "node w-1\n" + `  x0 from "": Kubelet stopped posting node status.`},
+	{"lone taint", "node.kubernetes.io/disk-pressure:NoSchedule", "node\ntaint node.kubernetes.io/disk-pressure"},
+	{"broken in a signal", strings.Replace(downRow, "runtime", "runt\nime", 1), "node\n" + down + " @10:00"},
 	{"cut before the conditions", "Name: w-1\nTaints: a/b=c:NoExecute\n        node.kubernetes.io/unreachable:NoSchedule", "node w-1\ntaint a/b\ntaint node.kubernetes.io/unreachable"},
 	{"a pod, then a node's row", "Name: web\nNamespace: shop\nConditions:\n  Ready False\n  PodScheduled True\n\n" + upRow, "node\n" + up},
 	{"prose does not outrank status", "Last week it said PLEG is not healthy.\n\n" + upRow, "node\n" + up},
@@ -119,6 +122,7 @@ var eventExamples = []example{
 	{"two on a line", strings.Repeat("Warning ContainerGCFailed 2m (x7 over 1h) kubelet no reply ", 2), "node\n" + gcFailed + "\n" + gcFailed},
 	{"wrapped", "Warning ContainerGCFailed 2m (x7\nover 1h) kubelet no\nreply\n$ exit", "node\n" + gcFailed},
 	{"a pod's among them", "Warning BackOff 1m kubelet again\nWarning ContainerGCFailed 2m (x7 over 1h) kubelet no reply", "node\n" + gcFailed},
+	{"a pod's alone, that shows the node's fault", "1m Warning FailedSync pod/web PLEG is not healthy", "node\n" + `  x0 from "": PLEG is not healthy`},
 	{"log line", "Mar 02 10:00:00 w-1 kubelet[7]: skipping: PLEG is not healthy: pleg was last seen active 9m ago",
 		"node\n" + `  x0 from "": Mar 02 10:00:00 w-1 kubelet[7]: skipping: PLEG is not healthy: pleg was last seen active 9m ago`},
 }
@@ -128,6 +132,8 @@ func TestEvents(t *testing.T) { check(t, eventExamples) }
 var fieldExamples = []example{
 	{"YAML with bad indentation", "- message: 'container runtime\n      is down'\n    reason: KubeletNotReady\n  status: \"False\" # sic\n type: Ready", "node\n" + down},
 	{"grep of YAML", "status: true\ntype: DiskPressure\nstatus: \"True\"\ntype: Ready", "node\nDiskPressure=True : \nReady=True : "},
+	{"stray punctuation", "kind: Node.\nmetadata:\n  name: w-1\nstatus:\n  conditions:\n  - status: True.\n    type: ' Ready '", "node w-1\nReady=True : "},
+	{"fields on one line", "Type: Ready, Status: False, Reason: KubeletNotReady, Message: container runtime is down", "node\n" + down},
 	{"block scalar", "message: >-\n  container runtime\n  is down\nreason: KubeletNotReady\nstatus: 'False'\ntype: Ready", "node\n" + down},
 	{"cut JSON", `{"type": "Ready", "status": "False", "reason": "KubeletNotReady", "message": "container runtime is down`, "node\n" + down},
 	{"JSON with no start", "\"reason\": \"KubeletNotReady\",\n\"message\": \"container runtime is down\",\n\"status\": \"False\",\n\"type\": \"Ready\"\n}\n]", "node\n" + down},
@@ -163,7 +169,7 @@ func TestFilesMergeByNode(t *testing.T) {
 
 var refusalExamples = []example{
 	{"empty", " \n", "empty"},
-	{"prose", "Is the node Ready or not? It was slow.\nWarning Signs were there.", "text with no node condition"},
+	{"prose", "Is the node Ready or not?\nThe pod had Ready=True.\nWarning Signs were there.", "text with no node condition"},
 	{"binary", "\x7fELF\x02\x01\x00\x00\x00\x00\x00\x00\n" + downRow, "binary"},
 	{"described pod", "Name: web\nNamespace: shop\nNode: w-1/10.0.0.1\nConditions:\n  Ready True\n  PodScheduled True\nEvents:\n  Normal Pulled 1m kubelet done", "a pod"},
 	{"a pod's conditions", "Ready False\nContainersReady False", "a pod"},

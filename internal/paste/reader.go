@@ -32,10 +32,12 @@ type reader struct {
 
 	draft draft
 	// row is a table row that the next line may continue.
-	row    string
-	record record
-	block  block
-	flow   flow
+	row string
+	// cellPerLine is true of a row copied from a web console.
+	cellPerLine bool
+	record      record
+	block       block
+	flow        flow
 	// columns is the header of a table of custom columns.
 	columns       []string
 	askedForNodes bool
@@ -74,7 +76,7 @@ func (r *reader) readLine(line string) {
 }
 
 func (r *reader) readText(indent int, text string) {
-	if r.readCommand(text) {
+	if r.readJoinedFields(text) || r.readCommand(text) {
 		return
 	}
 	if r.firstLine == "" {
@@ -145,7 +147,9 @@ func (r *reader) readStated(text string) (found bool) {
 	stated := statedCondition.FindAllStringSubmatchIndex(text, -1)
 	for i, at := range stated {
 		name, end := text[at[2]:at[3]], len(text)
-		if !diagnosis.KnowsCondition(name) {
+		// In a sentence, anything may be Ready.
+		inSentence := name == string(corev1.NodeReady) && len(stated) == 1 && at[0] > 0 && !strings.Contains(strings.ToLower(text), "node")
+		if !diagnosis.KnowsCondition(name) || inSentence {
 			continue
 		}
 		if i+1 < len(stated) {
@@ -175,6 +179,7 @@ func (r *reader) endObject() {
 func (r *reader) endDraft() {
 	if r.draft.isOther() {
 		r.noteOther(r.draft.otherKind())
+		r.all.overhear(r.draft.events...)
 	}
 	r.all.add(r.draft, r.source)
 	r.draft = draft{}

@@ -114,17 +114,21 @@ func (r *reader) rowAwaits(text string) bool {
 		return false
 	}
 	first, rest := cutWord(text)
-	// A console's table is copied one cell a line, and a reason may be spelt like a condition.
-	if rest == "" && (isEventType(first) || diagnosis.KnowsCondition(first)) {
+	// Where each cell has a line, a type starts the next row, though a reason may be spelt like one.
+	if r.cellPerLine && rest == "" && (isEventType(first) || diagnosis.KnowsCondition(first)) {
 		return isEventType(r.row) || strings.HasPrefix(r.row, first+" ") && parseCondition(r.row).Reason == ""
 	}
-	return rowKindOf(r.row) != partialRow || !strings.Contains(r.row, " ")
+	return r.cellPerLine || rowKindOf(r.row) != partialRow
 }
 
 func (r *reader) startRow(text string) {
 	r.endRow()
 	r.endRecord()
-	r.row = bareRow(text)
+	r.row, r.cellPerLine = bareRow(text), !strings.Contains(text, " ")
+	// It has no message for the next line to continue.
+	if isNodeRow(r.row) && !isConditionRow(r.row) {
+		r.endRow()
+	}
 }
 
 // endRow reads the open row, now that no more lines belong to it.

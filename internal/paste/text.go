@@ -58,7 +58,7 @@ func clean(text string) string {
 }
 
 func plainCharacters(line string) string {
-	if strings.Contains(line, "[") {
+	if strings.Contains(line, "\x1b") || strings.Contains(line, "^[") || strings.Contains(line, "␛") || strings.Contains(line, "[0m") {
 		line = colourCode.ReplaceAllString(line, "")
 	}
 	if strings.Contains(line, "&") && strings.Contains(line, ";") {

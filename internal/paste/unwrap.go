@@ -33,9 +33,7 @@ func unwrap(text string) string {
 	for line := range lines(text) {
 		switch {
 		case edge > 0 && utf8.RuneCountInString(previous) == edge && continues(previous, line):
-			if diagnosis.CarriesSignal(previous+" "+line) && !diagnosis.CarriesSignal(previous+line) {
-				mended.WriteByte(' ')
-			}
+			mended.WriteString(joint(previous, line, ""))
 		case inString && line != separator && !startsWith(jsonLine, line):
 			mended.WriteByte(' ')
 		default:
@@ -68,7 +66,7 @@ func terminalWidth(text string) int {
 		if gap := widest - utf8.RuneCountInString(previous); gap < longWord && continues(previous, line) {
 			if gap == 0 {
 				full++
-			} else {
+			} else if line[0] != ' ' {
 				short++
 			}
 		}
@@ -89,19 +87,34 @@ func continues(previous, line string) bool {
 	if key, _, isField := cutKey(line); isField && key != "message" && key != "reason" && isKnownKey(key) {
 		return false
 	}
-	return line != separator && !startsWith(ownLine, line) && rowKindOf(squeeze(line)) < nodeRow
+	if line == separator {
+		return strings.HasSuffix(previous, "-") || strings.HasSuffix(previous, " ")
+	}
+	return !startsWith(ownLine, line) && rowKindOf(squeeze(line)) < nodeRow
 }
 
 // rejoin adds the next line to a row or a message. The break counts as a space unless it cut a known word or signal in two.
 func rejoin(text, next string) string {
 	word, _ := cutWord(next)
-	whole := text[strings.LastIndexByte(text, ' ')+1:] + word
-	if diagnosis.KnowsReason(whole) || diagnosis.KnowsCondition(whole) {
+	last := text[strings.LastIndexByte(text, ' ')+1:]
+	if isCapital(last) && (diagnosis.KnowsReason(last+word) || diagnosis.KnowsCondition(last+word)) {
 		return text + next
 	}
-	spaced := text + " " + next
-	if diagnosis.CarriesSignal(text+next) && !diagnosis.CarriesSignal(spaced) {
-		return text + next
+	return text + joint(text, next, " ") + next
+}
+
+// joint returns whichever of a space and nothing makes a signal across the break, or else the usual one.
+// It looks close to the break first, since the rest of a line may hold another signal.
+func joint(before, after, usual string) string {
+	for reach := 8; reach <= 48; reach += 8 {
+		left, right := before[max(0, len(before)-reach):], after[:min(len(after), reach)]
+		glued, spaced := diagnosis.CarriesSignal(left+right), diagnosis.CarriesSignal(left+" "+right)
+		switch {
+		case glued && !spaced:
+			return ""
+		case spaced && !glued:
+			return " "
+		}
 	}
-	return spaced
+	return usual
 }
