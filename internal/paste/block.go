@@ -136,6 +136,8 @@ func (r *reader) setBlockField(indent int, key, value string, isHeading bool) {
 	case scalar(value) == "" && (sections[key].name != "" || landmarks[key]):
 		r.openSection(key)
 		b.section, b.sectionIndent, b.flat, b.seen = sections[key], indent, false, b.seen[:0]
+	case key == "conditions" || key == "events":
+		r.readLoose(value)
 	case value != "":
 		b.inTaints = key == "taints"
 		r.setField(b.section, key, scalar(value))

@@ -200,10 +200,10 @@ func cutReason(text string) (reason, message string) {
 	if word, rest := cutWord(text); camelCase.MatchString(strings.TrimSuffix(word, ":")) {
 		return strings.TrimSuffix(word, ":"), rest
 	}
-	// The times before it may have been shortened or blacked out.
+	// The times before it may have been shortened, blacked out or broken.
 	words := strings.Fields(text)
 	for i, word := range words {
-		if isConditionReason(word) {
+		if isConditionReason(word) || i > 0 && isReason(word) && strings.Trim(words[i-1], "+-.:0123456789") == "" {
 			return word, strings.Join(words[i+1:], " ")
 		}
 	}

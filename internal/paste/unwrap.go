@@ -93,28 +93,48 @@ func continues(previous, line string) bool {
 	return !startsWith(ownLine, line) && rowKindOf(squeeze(line)) < nodeRow
 }
 
-// rejoin adds the next line to a row or a message. The break counts as a space unless it cut a known word or signal in two.
+// rejoin adds the next line to a row or a message.
 func rejoin(text, next string) string {
-	word, _ := cutWord(next)
-	last := text[strings.LastIndexByte(text, ' ')+1:]
-	if isCapital(last) && (diagnosis.KnowsReason(last+word) || diagnosis.KnowsCondition(last+word)) {
-		return text + next
-	}
 	return text + joint(text, next, " ") + next
 }
 
-// joint returns whichever of a space and nothing makes a signal across the break, or else the usual one.
-// It looks close to the break first, since the rest of a line may hold another signal.
+// joint returns whichever of a space and nothing makes a known word or signal across a break, or else the usual one.
 func joint(before, after, usual string) string {
-	for reach := 8; reach <= 48; reach += 8 {
-		left, right := before[max(0, len(before)-reach):], after[:min(len(after), reach)]
-		glued, spaced := diagnosis.CarriesSignal(left+right), diagnosis.CarriesSignal(left+" "+right)
-		switch {
-		case glued && !spaced:
-			return ""
-		case spaced && !glued:
-			return " "
+	const reach = 48
+	left, right := before[max(0, len(before)-reach):], after[:min(len(after), reach)]
+	first, _ := cutWord(right)
+	switch last := left[strings.LastIndexByte(left, ' ')+1:]; {
+	case last == "" || first == "":
+		return usual
+	case isCapital(last) && isKnownWord(last+first):
+		return ""
+	case isKnownWord(first):
+		return " "
+	case !diagnosis.CarriesSignal(left+right) && !diagnosis.CarriesSignal(left+" "+right):
+		return usual
+	}
+	return signalJoint(left, right, usual)
+}
+
+// signalJoint looks close to the break first, since the rest of either line may hold another signal.
+func signalJoint(left, right, usual string) string {
+	const step = 8
+	for start := len(left) - 1; start >= 0; start-- {
+		if start > 0 && left[start-1] != ' ' {
+			continue
+		}
+		for end := step; end < len(right)+step; end += step {
+			a, b := left[start:], right[:min(end, len(right))]
+			if glued, spaced := diagnosis.CarriesSignal(a+b), diagnosis.CarriesSignal(a+" "+b); glued && !spaced {
+				return ""
+			} else if spaced && !glued {
+				return " "
+			}
 		}
 	}
 	return usual
+}
+
+func isKnownWord(word string) bool {
+	return isCapital(word) && (diagnosis.KnowsReason(word) || diagnosis.KnowsCondition(word))
 }
