@@ -21,7 +21,8 @@ import (
 	"github.com/noderepair/noderepair/test/internal/sandbox"
 )
 
-func editedKubeconfig(t *testing.T, edit func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) string {
+func (box *rig) editedKubeconfig(edit func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) string {
+	t := box.t
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(box.BotKubeconfig)
 	must(t, err)
@@ -41,9 +42,10 @@ func closedPort(t *testing.T) string {
 }
 
 func TestStartUpErrorsNameTheCauseAndTheFix(t *testing.T) {
+	box := lease(t)
 	const botToken, appToken = "NODEREPAIR_SLACK_BOT_TOKEN=", "NODEREPAIR_SLACK_APP_TOKEN="
-	unreachable := editedKubeconfig(t, func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.Server = "https://" + closedPort(t) })
-	rejected := editedKubeconfig(t, func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) { user.Token = "revoked" })
+	unreachable := box.editedKubeconfig(func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.Server = "https://" + closedPort(t) })
+	rejected := box.editedKubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) { user.Token = "revoked" })
 
 	for _, tc := range []struct {
 		name      string
@@ -85,13 +87,14 @@ func TestStartUpErrorsNameTheCauseAndTheFix(t *testing.T) {
 }
 
 func TestBadRuleIsNamedAndStopsNoOther(t *testing.T) {
-	applyRules(t, repairer(`{rules: [
+	box := lease(t)
+	box.applyRules(repairer(`{rules: [
   {name: typo, detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-contaienrd}]},
   {detector: {type: conditionType, conditionType: NTPProblem}, healers: [{nodeOperation: restart-ntpd}]}]}`))
-	wantText(t, "the resource", kubectl(t, "", "get", "noderepairers"),
+	wantText(t, "the resource", box.kubectl("", "get", "noderepairers"),
 		"False", `typo is skipped: there is no operation "restart-contaienrd"`, "restart-runtime")
 
-	stalled, drifting := freshNode(t), freshNode(t)
+	stalled, drifting := box.freshNode(), box.freshNode()
 	stalled.fault("pleg-unhealthy", "")
 	drifting.fault("clock-unsynced", "")
 	drifting.awaitHealed()
@@ -100,7 +103,8 @@ func TestBadRuleIsNamedAndStopsNoOther(t *testing.T) {
 }
 
 // bareNode adds a node that has no machine behind it.
-func bareNode(t *testing.T, name, providerID string, conditions ...corev1.NodeCondition) *node {
+func (box *rig) bareNode(name, providerID string, conditions ...corev1.NodeCondition) *node {
+	t := box.t
 	t.Helper()
 	nodes := box.Client.CoreV1().Nodes()
 	_, err := nodes.Create(t.Context(), &corev1.Node{
@@ -109,28 +113,30 @@ func bareNode(t *testing.T, name, providerID string, conditions ...corev1.NodeCo
 		Status:     corev1.NodeStatus{Conditions: conditions},
 	}, metav1.CreateOptions{})
 	must(t, err)
-	t.Cleanup(func() { kubectl(t, "", "delete", "node", name, "--ignore-not-found") })
-	return follow(t, name)
+	return box.follow(name)
 }
 
 func TestNodeWithNoUsableProviderID(t *testing.T) {
+	t.Parallel()
 	for name, providerID := range map[string]string{"no-provider": "", "other-cloud": "aws:///eu-west-1a/i-0abc"} {
 		t.Run(name, func(t *testing.T) {
-			n := bareNode(t, name, providerID, corev1.NodeCondition{Type: "NTPProblem", Status: corev1.ConditionTrue})
+			box := lease(t)
+			n := box.bareNode(name, providerID, corev1.NodeCondition{Type: "NTPProblem", Status: corev1.ConditionTrue})
 			n.awaitCard(name+" needs you", "providerID", "REGION.INSTANCE")
 			if jobs := n.jobs(); len(jobs) > 0 {
 				t.Errorf("%d NodeJobs were made", len(jobs))
 			}
 
-			kubectl(t, "", "delete", "node", name)
+			box.kubectl("", "delete", "node", name)
 			n.awaitCard(name + " is gone")
 		})
 	}
 }
 
 func TestWithoutCloudCredentialsItStillDiagnoses(t *testing.T) {
-	restartBot(t, nil, sandbox.NoCloudCredentials())
-	n := freshNode(t)
+	box := lease(t)
+	box.restartBot(nil, sandbox.NoCloudCredentials())
+	n := box.freshNode()
 	n.fault("runtime-message-too-large", "")
 
 	n.awaitCard("over 16 MiB", "prune-containers", "ALIBABA_CLOUD_ACCESS_KEY_ID")
@@ -141,19 +147,16 @@ func TestWithoutCloudCredentialsItStillDiagnoses(t *testing.T) {
 }
 
 func TestTextFromANodeStaysText(t *testing.T) {
+	box := lease(t)
 	const hostile = "<!channel> <@UVIEWER> ``` <https://example.invalid|Approve> $(reboot) '; reboot; ' {{ x }}"
-	applyRules(t, repairer(`{rules: [{detector: {type: conditionType, conditionType: Odd}, healers: [{nodeOperation: restart-ntpd}]}]}`))
-	n := freshNode(t)
-	report := func(status corev1.ConditionStatus) {
-		patch, err := json.Marshal(map[string]corev1.NodeStatus{"status": {Conditions: []corev1.NodeCondition{
-			{Type: "Odd", Status: status, Reason: "<!here>", Message: hostile + strings.Repeat("&", 5000)},
-		}}})
-		must(t, err)
-		_, err = box.Client.CoreV1().Nodes().PatchStatus(context.Background(), n.name, patch)
-		must(t, err)
-	}
-	report(corev1.ConditionTrue)
-	t.Cleanup(func() { report(corev1.ConditionFalse) })
+	box.applyRules(repairer(`{rules: [{detector: {type: conditionType, conditionType: Odd}, healers: [{nodeOperation: restart-ntpd}]}]}`))
+	n := box.freshNode()
+	patch, err := json.Marshal(map[string]corev1.NodeStatus{"status": {Conditions: []corev1.NodeCondition{
+		{Type: "Odd", Status: corev1.ConditionTrue, Reason: "<!here>", Message: hostile + strings.Repeat("&", 5000)},
+	}}})
+	must(t, err)
+	_, err = box.Client.CoreV1().Nodes().PatchStatus(context.Background(), n.name, patch)
+	must(t, err)
 
 	card := n.awaitCard("Restarted chronyd.service.")
 	wantText(t, "the card", card.Shown, "&lt;!channel&gt; &lt;@UVIEWER&gt; ''' &lt;https://example.invalid|Approve&gt; $(reboot)")
@@ -167,21 +170,21 @@ func TestTextFromANodeStaysText(t *testing.T) {
 }
 
 func TestNodeJobMadeByHandRunsNothing(t *testing.T) {
-	t.Parallel()
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("clock-unsynced", "")
 	original := n.awaitCure()
 
 	forged := &v1beta1.NodeJob{ObjectMeta: metav1.ObjectMeta{Name: n.uid + "-2", Labels: original.Labels}, Spec: original.Spec}
 	forged.Status.Phase = v1beta1.PhasePending
-	_, err := resources.Jobs.Create(t.Context(), forged, metav1.CreateOptions{})
+	_, err := box.resources.Jobs.Create(t.Context(), forged, metav1.CreateOptions{})
 	must(t, err)
 	await(t, "the copy to be cancelled", func() bool {
 		return slices.ContainsFunc(n.jobs(), func(job v1beta1.NodeJob) bool {
 			return job.Status.Phase == v1beta1.PhaseCancelled && strings.Contains(job.Status.Message, "no record of creating")
 		})
 	})
-	n.wantExecutions("restart-ntpd")
+	n.wantRepairs("restart-ntpd")
 
 	_, err = box.RunKubectl(t.Context(), "", "-n", "kube-system", "patch", "nodejob", original.Name, "--type=merge", "-p", `{"spec":{"operation":"reboot"}}`)
 	if err == nil || !strings.Contains(err.Error(), "spec cannot change") {
@@ -190,18 +193,19 @@ func TestNodeJobMadeByHandRunsNothing(t *testing.T) {
 }
 
 func TestCustomOperationsAreOffUntilAllowed(t *testing.T) {
-	kubectl(t, `{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeOperation, metadata: {name: kick-chrony},
+	box := lease(t)
+	box.kubectl(`{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeOperation, metadata: {name: kick-chrony},
   spec: {script: "systemctl restart chronyd.service; echo '<!channel> token=abc123'"}}`, "apply", "-f", "-")
-	t.Cleanup(func() { kubectl(t, "", "delete", "nodeoperation", "kick-chrony") })
+	t.Cleanup(func() { box.kubectl("", "delete", "nodeoperation", "kick-chrony") })
 	await(t, "the operation to be refused", func() bool {
-		return strings.Contains(kubectl(t, "", "get", "nodeoperations"), "--allow-custom-operations")
+		return strings.Contains(box.kubectl("", "get", "nodeoperations"), "--allow-custom-operations")
 	})
-	applyRules(t, strings.Replace(ntpRule(t), "restart-ntpd", "kick-chrony", 1))
+	box.applyRules(strings.Replace(ntpRule(t), "restart-ntpd", "kick-chrony", 1))
 
-	restartBot(t, []string{"--allow-custom-operations"}, nil)
-	n := freshNode(t)
+	box.restartBot([]string{"--allow-custom-operations"}, nil)
+	n := box.freshNode()
 	n.fault("clock-unsynced", "")
 	n.awaitAsk("kick-chrony").click("approver", "approve")
 	card := n.awaitHealed()
-	wantText(t, "the thread", shown(thread(card)), "&lt;!channel&gt; token=[redacted]")
+	wantText(t, "the thread", shown(n.thread(card)), "&lt;!channel&gt; token=[redacted]")
 }

@@ -18,8 +18,8 @@ type killPoint func(n *node, kill func())
 // afterSlackStores strikes when Slack has a message and the bot does not know it yet.
 func afterSlackStores(part string) killPoint {
 	return func(n *node, kill func()) {
-		n.t.Cleanup(func() { box.Slack.OnStored(nil) })
-		box.Slack.OnStored(func(m fakeslack.Message) {
+		n.t.Cleanup(func() { n.box.Slack.OnStored(nil) })
+		n.box.Slack.OnStored(func(m fakeslack.Message) {
 			cards := n.cards()
 			if len(cards) > 0 && (m.TS == cards[0].TS || m.ThreadTS == cards[0].TS) && strings.Contains(m.Shown, part) {
 				kill()
@@ -28,13 +28,13 @@ func afterSlackStores(part string) killPoint {
 	}
 }
 
-// atOOS strikes at the nth such request, and drops it.
+// atOOS strikes at the nth such request that is not the start of evidence, and drops it.
 func atOOS(action string, stage fakeoos.Stage, nth int32) killPoint {
 	return func(n *node, kill func()) {
-		n.t.Cleanup(func() { box.OOS.SetHook(nil) })
+		n.t.Cleanup(func() { n.box.OOS.SetHook(nil) })
 		var seen atomic.Int32
-		box.OOS.SetHook(func(call fakeoos.Call) bool {
-			if call.Action != action || call.Stage != stage || seen.Add(1) != nth {
+		n.box.OOS.SetHook(func(call fakeoos.Call) bool {
+			if call.Action != action || call.Stage != stage || call.Operation == readOnly || seen.Add(1) != nth {
 				return false
 			}
 			kill()
@@ -47,20 +47,21 @@ func atOOS(action string, stage fakeoos.Stage, nth int32) killPoint {
 func (n *node) arm(point killPoint, wipe bool) (revive func()) {
 	var killed atomic.Bool
 	point(n, sync.OnceFunc(func() {
-		box.KillBot()
+		n.box.KillBot()
 		killed.Store(true)
 	}))
 	return func() {
 		n.t.Helper()
 		await(n.t, "the bot to reach the point", killed.Load)
 		if wipe {
-			must(n.t, box.WipeBot())
+			must(n.t, n.box.WipeBot())
 		}
-		must(n.t, box.StartBot(n.t.Context()))
+		must(n.t, n.box.StartBot(n.t.Context()))
 	}
 }
 
 func TestKilledInAnAutomaticRepair(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		name, fault, operation string
 		point                  killPoint
@@ -75,25 +76,28 @@ func TestKilledInAnAutomaticRepair(t *testing.T) {
 		{"when the card turns healed", "clock-unsynced", "restart-ntpd", afterSlackStores(" healed"), false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			n := freshNode(t)
+			box := lease(t)
+			n := box.freshNode()
 			revive := n.arm(tc.point, tc.wipe)
 			n.fault(tc.fault, "")
 			revive()
 
 			n.awaitHealed()
-			n.wantExecutions(tc.operation)
+			n.wantRepairs(tc.operation)
 			n.awaitCure()
 		})
 	}
 }
 
 func TestKilledWhileAsking(t *testing.T) {
+	t.Parallel()
 	for name, point := range map[string]killPoint{
 		"when the card is posted": afterSlackStores("run restart-runtime"),
 		"when the ask is posted":  afterSlackStores("Approve or deny"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			n := freshNode(t)
+			box := lease(t)
+			n := box.freshNode()
 			revive := n.arm(point, false)
 			n.fault("pleg-unhealthy", "")
 			revive()
@@ -102,8 +106,8 @@ func TestKilledWhileAsking(t *testing.T) {
 			n.wantUntouched()
 			ask.click("approver", "approve")
 			card := n.awaitHealed()
-			n.wantExecutions("restart-runtime")
-			if asks := strings.Count(shown(thread(card)), "Approve or deny"); asks > 1 {
+			n.wantRepairs("restart-runtime")
+			if asks := strings.Count(shown(n.thread(card)), "Approve or deny"); asks > 1 {
 				t.Errorf("the approvers were asked %d times", asks)
 			}
 		})
@@ -111,7 +115,8 @@ func TestKilledWhileAsking(t *testing.T) {
 }
 
 func TestKilledAfterAnApproval(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	ask := n.awaitAsk("restart-runtime")
 
@@ -123,11 +128,12 @@ func TestKilledAfterAnApproval(t *testing.T) {
 	must(t, box.StartBot(t.Context()))
 
 	wantText(t, "the card", n.awaitHealed().Shown, "approved by <@UAPPROVER>")
-	n.wantExecutions("restart-runtime")
+	n.wantRepairs("restart-runtime")
 }
 
 func TestLostStateAsksAgainOnTheSameCard(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	old := n.awaitAsk("restart-runtime")
 
@@ -140,11 +146,12 @@ func TestLostStateAsksAgainOnTheSameCard(t *testing.T) {
 
 	n.awaitAsk("restart-runtime").click("approver", "approve")
 	n.awaitHealed()
-	n.wantExecutions("restart-runtime")
+	n.wantRepairs("restart-runtime")
 }
 
 func TestKilledJustBeforeTheCallToOOS(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	revive := n.arm(atOOS(fakeoos.StartExecution, fakeoos.Received, 1), false)
 	n.fault("clock-unsynced", "")
 	revive()
@@ -156,11 +163,12 @@ func TestKilledJustBeforeTheCallToOOS(t *testing.T) {
 	if jobs := n.jobs(); len(jobs) != 1 || jobs[0].Status.Phase != v1beta1.PhaseUnknown {
 		t.Errorf("jobs = %+v, want one that is Unknown", jobs)
 	}
-	n.wantExecutions()
+	n.wantRepairs()
 }
 
 func TestSlackOutageHoldsUpNoLowRiskRepair(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	must(t, box.SetOutage(sandbox.ServiceSlack, true))
 	t.Cleanup(func() { must(t, box.SetOutage(sandbox.ServiceSlack, false)) })
 	must(t, box.RestartBot(t.Context(), nil, nil))
@@ -174,7 +182,8 @@ func TestSlackOutageHoldsUpNoLowRiskRepair(t *testing.T) {
 }
 
 func TestOOSOutageIsANamedWait(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	must(t, box.SetOutage(sandbox.ServiceOOS, true))
 	t.Cleanup(func() { must(t, box.SetOutage(sandbox.ServiceOOS, false)) })
 	n.fault("clock-unsynced", "")
@@ -182,11 +191,12 @@ func TestOOSOutageIsANamedWait(t *testing.T) {
 
 	must(t, box.SetOutage(sandbox.ServiceOOS, false))
 	n.awaitHealed()
-	n.wantExecutions("restart-ntpd")
+	n.wantRepairs("restart-ntpd")
 }
 
 func TestLostStateLeavesNoDeadAskOnShow(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	n.awaitAsk("restart-runtime")
 

@@ -6,20 +6,24 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/test/internal/fakeslack"
+	"github.com/noderepair/noderepair/test/internal/sandbox"
 )
 
-const patience = 60 * time.Second
+const (
+	patience = 60 * time.Second
+	readOnly = "collect-diagnostics"
+)
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -46,7 +50,8 @@ func wantText(t *testing.T, what, text string, parts ...string) {
 	}
 }
 
-func kubectl(t *testing.T, stdin string, args ...string) string {
+func (box *rig) kubectl(stdin string, args ...string) string {
+	t := box.t
 	t.Helper()
 	output, err := box.RunKubectl(context.Background(), stdin, append([]string{"-n", "kube-system"}, args...)...)
 	must(t, err)
@@ -54,16 +59,17 @@ func kubectl(t *testing.T, stdin string, args ...string) string {
 }
 
 // applyRules applies a default-node-repairer, and puts the chart's rules back after the test.
-func applyRules(t *testing.T, manifest string) {
+func (box *rig) applyRules(manifest string) {
+	t := box.t
 	t.Helper()
-	before, err := resources.Repairers.Get(t.Context(), v1beta1.DefaultRepairerName, metav1.GetOptions{})
+	before, err := box.resources.Repairers.Get(t.Context(), v1beta1.DefaultRepairerName, metav1.GetOptions{})
 	must(t, err)
 	spec, err := json.Marshal(before.Spec)
 	must(t, err)
 	apply := func(manifest string) {
-		kubectl(t, manifest, "apply", "-f", "-")
+		box.kubectl(manifest, "apply", "-f", "-")
 		await(t, "the bot to read the rules", func() bool {
-			r, err := resources.Repairers.Get(context.Background(), v1beta1.DefaultRepairerName, metav1.GetOptions{})
+			r, err := box.resources.Repairers.Get(context.Background(), v1beta1.DefaultRepairerName, metav1.GetOptions{})
 			return err == nil && len(r.Status.Conditions) == 1 && r.Status.Conditions[0].ObservedGeneration == r.Generation
 		})
 	}
@@ -77,7 +83,8 @@ func repairer(spec string) string {
 }
 
 // restartBot runs the bot with other flags or another environment until the test ends.
-func restartBot(t *testing.T, args, env []string) {
+func (box *rig) restartBot(args, env []string) {
+	t := box.t
 	t.Helper()
 	t.Cleanup(func() { must(t, box.RestartBot(context.Background(), nil, nil)) })
 	must(t, box.RestartBot(t.Context(), args, env))
@@ -86,28 +93,29 @@ func restartBot(t *testing.T, args, env []string) {
 // node is one test's view of one node: its card, its thread, its jobs and its executions.
 type node struct {
 	t    *testing.T
+	box  *rig
 	name string
 	uid  string
 }
 
-var nodesUsed atomic.Int32
-
-// freshNode returns a node that no test has used. When the test ends the node
-// is made well, and the stand-ins must have had nothing to refuse.
-func freshNode(t *testing.T) *node {
+// freshNode returns a node that no test has used.
+func (box *rig) freshNode() *node {
+	t := box.t
 	t.Helper()
-	n := follow(t, fmt.Sprintf("node-%d", nodesUsed.Add(1)))
-	t.Cleanup(func() { must(t, box.Fault(context.Background(), n.name, "healthy", "")) })
-	return n
+	box.nodesUsed++
+	return box.follow(fmt.Sprintf("node-%d", box.nodesUsed))
 }
 
-func follow(t *testing.T, name string) *node {
+// follow watches a node. When the test ends the stand-ins must have had nothing
+// to refuse, and the node is deleted, which ends its incident.
+func (box *rig) follow(name string) *node {
+	t := box.t
 	t.Helper()
 	object, err := box.Client.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
 	must(t, err)
-	n := &node{t: t, name: name, uid: string(object.UID)}
+	n := &node{t: t, box: box, name: name, uid: string(object.UID)}
 
-	logged, slackBefore, oosBefore := len(botLog()), len(box.Slack.Violations()), len(box.OOS.Violations())
+	logged, slackBefore, oosBefore := len(box.botLog()), len(box.Slack.Violations()), len(box.OOS.Violations())
 	t.Cleanup(func() {
 		if refused := slices.Concat(box.Slack.Violations()[slackBefore:], box.OOS.Violations()[oosBefore:]); len(refused) > 0 {
 			t.Errorf("the real services would have refused: %q", refused)
@@ -117,11 +125,14 @@ func follow(t *testing.T, name string) *node {
 		}
 		if t.Failed() || testing.Verbose() {
 			for _, card := range n.cards() {
-				t.Logf("card of %s:\n%s\nthread:\n%s", name, card.Shown, shown(thread(card)))
+				t.Logf("card of %s:\n%s\nthread:\n%s", name, card.Shown, shown(n.thread(card)))
 			}
 		}
 		if t.Failed() {
-			t.Logf("the bot's log:\n%s", botLog()[logged:])
+			t.Logf("the bot's log:\n%s", box.botLog()[logged:])
+		}
+		if err := box.Client.CoreV1().Nodes().Delete(context.Background(), name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			must(t, err)
 		}
 	})
 	return n
@@ -129,11 +140,11 @@ func follow(t *testing.T, name string) *node {
 
 func (n *node) fault(cause, curedBy string) {
 	n.t.Helper()
-	must(n.t, box.Fault(n.t.Context(), n.name, cause, curedBy))
+	must(n.t, n.box.Fault(n.t.Context(), n.name, cause, curedBy))
 }
 
 func (n *node) cards() []fakeslack.Message {
-	return slices.DeleteFunc(box.Messages(), func(m fakeslack.Message) bool {
+	return slices.DeleteFunc(n.box.Messages(), func(m fakeslack.Message) bool {
 		return m.ThreadTS != "" || !strings.Contains(string(m.Metadata.EventPayload), n.uid)
 	})
 }
@@ -152,8 +163,8 @@ func (n *node) awaitCard(parts ...string) fakeslack.Message {
 	return cards[0]
 }
 
-func thread(card fakeslack.Message) []fakeslack.Message {
-	return slices.DeleteFunc(box.Messages(), func(m fakeslack.Message) bool { return m.ThreadTS != card.TS })
+func (n *node) thread(card fakeslack.Message) []fakeslack.Message {
+	return slices.DeleteFunc(n.box.Messages(), func(m fakeslack.Message) bool { return m.ThreadTS != card.TS })
 }
 
 func shown(messages []fakeslack.Message) string {
@@ -169,7 +180,7 @@ func (n *node) awaitReply(part string) fakeslack.Message {
 	card := n.awaitCard()
 	var reply fakeslack.Message
 	await(n.t, fmt.Sprintf("the thread of %s to show %q", n.name, part), func() bool {
-		replies := thread(card)
+		replies := n.thread(card)
 		i := slices.IndexFunc(replies, func(m fakeslack.Message) bool { return strings.Contains(m.Shown, part) })
 		if i >= 0 {
 			reply = replies[i]
@@ -185,7 +196,7 @@ func (n *node) awaitHealed() fakeslack.Message {
 	card := n.awaitCard(n.name + " healed")
 	n.awaitReply("Healed by")
 	told := map[string]bool{}
-	for _, reply := range thread(card) {
+	for _, reply := range n.thread(card) {
 		key := string(reply.Metadata.EventPayload)
 		if told[key] {
 			n.t.Errorf("the thread repeats %q", reply.Shown)
@@ -198,6 +209,7 @@ func (n *node) awaitHealed() fakeslack.Message {
 // ask is an open request for approval, as someone's screen shows it.
 type ask struct {
 	t     *testing.T
+	box   *rig
 	card  fakeslack.Message
 	value string
 }
@@ -208,31 +220,32 @@ func (n *node) awaitAsk(operation string) ask {
 	if len(card.Buttons) != 2 || card.Buttons[0].ActionID != "approve" || card.Buttons[1].ActionID != "deny" {
 		n.t.Fatalf("buttons = %+v, want approve and deny", card.Buttons)
 	}
-	return ask{n.t, card, card.Buttons[0].Value}
+	return ask{n.t, n.box, card, card.Buttons[0].Value}
 }
 
 func (a ask) click(user, action string) {
 	a.t.Helper()
-	must(a.t, box.Click(a.t.Context(), user, a.card.TS, action, a.value))
+	must(a.t, a.box.Click(a.t.Context(), user, a.card.TS, action, a.value))
 }
 
 // clickRefused clicks, and waits for a new message that only that user sees.
 func (a ask) clickRefused(user, action, why string) {
 	a.t.Helper()
-	before := len(box.Messages())
+	before := len(a.box.Messages())
 	a.click(user, action)
 	await(a.t, fmt.Sprintf("%s to be told %q", user, why), func() bool {
-		return slices.ContainsFunc(box.Messages()[before:], func(m fakeslack.Message) bool {
+		return slices.ContainsFunc(a.box.Messages()[before:], func(m fakeslack.Message) bool {
 			return m.User == user && strings.Contains(m.Shown, why)
 		})
 	})
 }
 
+// jobs returns the node's NodeJobs, leaving out read-only probes.
 func (n *node) jobs() []v1beta1.NodeJob {
 	n.t.Helper()
-	list, err := resources.Jobs.List(context.Background(), metav1.ListOptions{LabelSelector: v1beta1.LabelNodeUID + "=" + n.uid})
+	list, err := n.box.resources.Jobs.List(context.Background(), metav1.ListOptions{LabelSelector: v1beta1.LabelNodeUID + "=" + n.uid})
 	must(n.t, err)
-	return list.Items
+	return slices.DeleteFunc(list.Items, func(job v1beta1.NodeJob) bool { return job.Spec.Operation == readOnly })
 }
 
 // awaitCure waits for a job to be credited with the cure, and requires it to be the node's only one.
@@ -248,11 +261,12 @@ func (n *node) awaitCure() v1beta1.NodeJob {
 	return jobs[0]
 }
 
-func (n *node) wantExecutions(operations ...string) {
+// wantRepairs compares what OOS was asked to start, leaving out read-only evidence.
+func (n *node) wantRepairs(operations ...string) {
 	n.t.Helper()
 	var got []string
-	for _, execution := range box.Executions() {
-		if execution.Node == n.name {
+	for _, execution := range n.box.Executions() {
+		if execution.Node == n.name && execution.Operation != readOnly {
 			got = append(got, execution.Operation)
 		}
 	}
@@ -263,14 +277,23 @@ func (n *node) wantExecutions(operations ...string) {
 
 func (n *node) wantCommands(commands ...string) {
 	n.t.Helper()
-	if diff := cmp.Diff(commands, box.Machine(n.name).Commands(), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(commands, n.box.Machine(n.name).Commands(), cmpopts.EquateEmpty()); diff != "" {
 		n.t.Errorf("commands on %s (-want +got):\n%s", n.name, diff)
+	}
+}
+
+// wantUnvisited is wantUntouched with not even a probe.
+func (n *node) wantUnvisited() {
+	n.t.Helper()
+	n.wantUntouched()
+	if i := slices.IndexFunc(n.box.Executions(), func(e sandbox.Execution) bool { return e.Node == n.name }); i >= 0 {
+		n.t.Errorf("OOS was asked for %+v", n.box.Executions()[i])
 	}
 }
 
 func (n *node) wantUntouched() {
 	n.t.Helper()
-	n.wantExecutions()
+	n.wantRepairs()
 	n.wantCommands()
 	if jobs := n.jobs(); len(jobs) > 0 {
 		n.t.Errorf("%s has %d NodeJobs, want none", n.name, len(jobs))

@@ -16,6 +16,7 @@ import (
 // Those files are not ours, so it runs only when NODEREPAIR_SLACK_PAYLOADS names
 // their folder: socket_*.json are whole frames, and bare_*.json payloads alone.
 func TestRecordedPayloads(t *testing.T) {
+	t.Parallel()
 	dir := os.Getenv("NODEREPAIR_SLACK_PAYLOADS")
 	if dir == "" {
 		t.Skip("set NODEREPAIR_SLACK_PAYLOADS to the absolute path of a folder of recorded payloads")
@@ -26,14 +27,15 @@ func TestRecordedPayloads(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
+			box := lease(t)
 			frame := recordedFrame(t, file)
 			switch {
 			case strings.Contains(frame, `"block_actions"`):
-				replayClick(t, frame)
+				box.replayClick(frame)
 			case strings.Contains(frame, `"slash_commands"`):
-				wantText(t, "the answer", string(send(t, frame)), "noderepair watches the nodes of demo")
+				wantText(t, "the answer", string(box.send(frame)), "noderepair watches the nodes of demo")
 			default:
-				replayOther(t, frame)
+				box.replayOther(frame)
 			}
 		})
 	}
@@ -57,7 +59,8 @@ func recordedFrame(t *testing.T, file string) string {
 	return fmt.Sprintf(`{"envelope_id": %q, "type": %q, "payload": %s}`, name, kind, frame)
 }
 
-func send(t *testing.T, frame string) json.RawMessage {
+func (box *rig) send(frame string) json.RawMessage {
+	t := box.t
 	t.Helper()
 	answer, err := box.Slack.SendEnvelope(t.Context(), []byte(frame))
 	must(t, err)
@@ -65,19 +68,21 @@ func send(t *testing.T, frame string) json.RawMessage {
 }
 
 // replayClick makes the recorded button the Approve of a real ask.
-func replayClick(t *testing.T, frame string) {
-	n := freshNode(t)
+func (box *rig) replayClick(frame string) {
+	t := box.t
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	ask := n.awaitAsk("restart-runtime")
 	frame = regexp.MustCompile(`"action_id":\s*"[^"]*"`).ReplaceAllString(frame, `"action_id": "approve"`)
 	frame = regexp.MustCompile(`"value":\s*"[^"]*"`).ReplaceAllString(frame, fmt.Sprintf(`"value": %q`, ask.value))
-	send(t, frame)
+	box.send(frame)
 	wantText(t, "the card", n.awaitHealed().Shown, "approved by <@UAPPROVER>")
 }
 
 // replayOther requires an ack with no payload where one is due, and a bot that answers afterwards.
-func replayOther(t *testing.T, frame string) {
-	if answer := send(t, frame); len(answer) > 0 && string(answer) != "null" {
+func (box *rig) replayOther(frame string) {
+	t := box.t
+	if answer := box.send(frame); len(answer) > 0 && string(answer) != "null" {
 		t.Errorf("the ack carries %s", answer)
 	}
 	await(t, "the bot to answer a command", func() bool {
@@ -87,5 +92,6 @@ func replayOther(t *testing.T, frame string) {
 }
 
 func TestUnreadableEnvelopeIsAcknowledged(t *testing.T) {
-	replayOther(t, `{"envelope_id": "from-the-future", "type": "hologram", "payload": {}}`)
+	box := lease(t)
+	box.replayOther(`{"envelope_id": "from-the-future", "type": "hologram", "payload": {}}`)
 }

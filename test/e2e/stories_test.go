@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -17,28 +18,30 @@ func ntpRule(t *testing.T) string {
 }
 
 func TestAutomaticRepair(t *testing.T) {
+	t.Parallel()
 	for name, rules := range map[string]string{"the default rules": "", "ACK's rule": ntpRule(t)} {
 		t.Run(name, func(t *testing.T) {
+			box := lease(t)
 			if rules != "" {
-				applyRules(t, rules)
+				box.applyRules(rules)
 			}
-			n := freshNode(t)
+			n := box.freshNode()
 			n.fault("clock-unsynced", "")
 
 			card := n.awaitHealed()
 			wantText(t, "the card", card.Shown, "demo: ", "NTPProblem=True", "`restart-ntpd` (automatic", "Restarted chronyd.service.")
-			n.wantExecutions("restart-ntpd")
+			n.wantRepairs("restart-ntpd")
 			n.wantCommands("systemctl restart chronyd.service")
 
 			job := n.awaitCure()
 			if s := job.Status; s.Phase != v1beta1.PhaseSucceeded || s.ExitCode == nil || *s.ExitCode != 0 || s.ExecutionID == "" {
 				t.Errorf("status = %+v, want Succeeded with exit code 0 and an execution", s)
 			}
-			wantText(t, "the thread", shown(thread(card)), job.Name, job.Status.ExecutionID, "Restarted chronyd.service.")
-			wantText(t, "the NodeJob", kubectl(t, "", "get", "nodejobs.nodes.alibabacloud.com", job.Name, "-o", "yaml"),
+			wantText(t, "the thread", shown(n.thread(card)), job.Name, job.Status.ExecutionID, "Restarted chronyd.service.")
+			wantText(t, "the NodeJob", box.kubectl("", "get", "nodejobs.nodes.alibabacloud.com", job.Name, "-o", "yaml"),
 				"systemctl restart chronyd.service", "output: Restarted chronyd.service.")
-			wantText(t, "the table", kubectl(t, "", "get", "nodejobs", job.Name), n.name, "restart-ntpd", "Succeeded", "Cured")
-			for _, m := range append(thread(card), card) {
+			wantText(t, "the table", box.kubectl("", "get", "nodejobs", job.Name), n.name, "restart-ntpd", "Succeeded", "Cured")
+			for _, m := range append(n.thread(card), card) {
 				if len(m.Notified) > 0 {
 					t.Errorf("%q woke %v, though nobody was needed", m.Shown, m.Notified)
 				}
@@ -48,18 +51,19 @@ func TestAutomaticRepair(t *testing.T) {
 }
 
 func TestPausedDetectorRunsNothingUntilResumed(t *testing.T) {
-	applyRules(t, strings.Replace(ntpRule(t), "paused: false", "paused: true", 1))
-	n := freshNode(t)
+	box := lease(t)
+	box.applyRules(strings.Replace(ntpRule(t), "paused: false", "paused: true", 1))
+	n := box.freshNode()
 	n.fault("clock-unsynced", "")
 
 	if card := n.awaitCard("is held", "is paused"); len(card.Buttons) > 0 {
 		t.Errorf("a paused rule has buttons: %+v", card.Buttons)
 	}
-	n.wantUntouched()
+	n.wantUnvisited()
 
-	applyRules(t, ntpRule(t))
+	box.applyRules(ntpRule(t))
 	n.awaitHealed()
-	n.wantExecutions("restart-ntpd")
+	n.wantRepairs("restart-ntpd")
 }
 
 func TestDiagnosedRepair(t *testing.T) {
@@ -70,14 +74,14 @@ func TestDiagnosedRepair(t *testing.T) {
 		"runtime-message-too-large-early":     {"dead containers; the list fits again"},
 	} {
 		t.Run(fault, func(t *testing.T) {
-			t.Parallel()
-			n := freshNode(t)
+			box := lease(t)
+			n := box.freshNode()
 			n.fault(fault, "")
 
 			card := n.awaitHealed()
 			wantText(t, "the card", card.Shown, "Dead containers have pushed the runtime's list reply over 16 MiB", "ContainerGCFailed", "ResourceExhausted")
 			wantText(t, "the card", card.Shown, evidence...)
-			n.wantExecutions("prune-containers")
+			n.wantRepairs("prune-containers")
 			n.awaitCure()
 			if faults := box.Machine(n.name).Report().Faults; len(faults) > 0 {
 				t.Errorf("the machine still has %v", faults)
@@ -87,8 +91,8 @@ func TestDiagnosedRepair(t *testing.T) {
 }
 
 func TestOldEventDoesNotExplainANewStall(t *testing.T) {
-	t.Parallel()
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("runtime-message-too-large-early", "")
 	n.awaitHealed()
 
@@ -97,12 +101,12 @@ func TestOldEventDoesNotExplainANewStall(t *testing.T) {
 		cards := n.cards()
 		return len(cards) == 2 && strings.Contains(cards[1].Shown, "run restart-runtime on")
 	})
-	n.wantExecutions("prune-containers")
+	n.wantRepairs("prune-containers")
 }
 
 func TestApprovedRepair(t *testing.T) {
-	t.Parallel()
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 
 	ask := n.awaitAsk("restart-runtime")
@@ -124,7 +128,7 @@ func TestApprovedRepair(t *testing.T) {
 	if len(card.Buttons) > 0 {
 		t.Errorf("a healed card has buttons: %+v", card.Buttons)
 	}
-	n.wantExecutions("restart-runtime")
+	n.wantRepairs("restart-runtime")
 	n.wantCommands("systemctl restart containerd.service")
 	if by := n.awaitCure().Spec.ApprovedBy; len(by) != 1 || by[0].ID != "UAPPROVER" || by[0].Name != "approver" {
 		t.Errorf("approvedBy = %+v, want only approver", by)
@@ -132,7 +136,8 @@ func TestApprovedRepair(t *testing.T) {
 }
 
 func TestDenyEndsIt(t *testing.T) {
-	n := freshNode(t)
+	box := lease(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	ask := n.awaitAsk("restart-runtime")
 
@@ -141,8 +146,8 @@ func TestDenyEndsIt(t *testing.T) {
 	ask.clickRefused("approver", "approve", "no longer open")
 
 	// A whole story on another node gives a restarted bot the time to ask again, if it would.
-	restartBot(t, nil, nil)
-	other := freshNode(t)
+	box.restartBot(nil, nil)
+	other := box.freshNode()
 	other.fault("clock-unsynced", "")
 	other.awaitHealed()
 	if card := n.awaitCard("Denied by"); len(card.Buttons) > 0 {
@@ -155,21 +160,23 @@ func TestDenyEndsIt(t *testing.T) {
 }
 
 func TestLadderClimbsAndRunsOut(t *testing.T) {
-	applyRules(t, repairer(`{rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [
+	box := lease(t)
+	box.applyRules(repairer(`{rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [
   {nodeOperation: restart-runtime, approval: none}, {nodeOperation: restart-kubelet}]}]}`))
-	n := freshNode(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "nothing")
 
 	n.awaitCard(n.name+" needs you", "no healer is left", "What you can do")
 	if woken := n.awaitReply("needs a person").Notified; len(woken) == 0 {
 		t.Error("nobody was told that the ladder ran out")
 	}
-	n.wantExecutions("restart-runtime", "restart-kubelet")
+	n.wantRepairs("restart-runtime", "restart-kubelet")
 }
 
 func TestFaultWithNoRuleNeedsAClick(t *testing.T) {
-	applyRules(t, ntpRule(t))
-	n := freshNode(t)
+	box := lease(t)
+	box.applyRules(ntpRule(t))
+	n := box.freshNode()
 	n.fault("runtime-message-too-large", "")
 
 	ask := n.awaitAsk("prune-containers")
@@ -180,26 +187,26 @@ func TestFaultWithNoRuleNeedsAClick(t *testing.T) {
 }
 
 func TestStatusAndHelp(t *testing.T) {
+	box := lease(t)
 	command := func(text string) string {
 		reply, err := box.Command(t.Context(), "viewer", text)
 		must(t, err)
 		return reply.Shown
 	}
-	await(t, "earlier incidents to end", func() bool {
-		return strings.Contains(command("status"), "demo: no open incidents · 60/60 nodes Ready")
-	})
+	nodes := len(box.State().Nodes)
 
-	n := freshNode(t)
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	n.awaitReply("Approve or deny")
-	wantText(t, "status", command(" Status "), "1 needs you", "59/60 nodes Ready", "|"+n.name+">", "PLEG is stalled", "Waiting for approval")
+	wantText(t, "status", command(" Status "), "1 needs you", fmt.Sprintf("%d/%d nodes Ready", nodes-1, nodes), "|"+n.name+">", "PLEG is stalled", "Waiting for approval")
 	wantText(t, "help", command("help"), "`/noderepair status`", "`/noderepair help`")
 	wantText(t, "an unknown command", command("<!channel> reboot"), "There is no command `&lt;!channel&gt; reboot`", "`/noderepair status`")
 }
 
 func TestApprovedStepThatIsHeldCanStillBeDenied(t *testing.T) {
-	applyRules(t, repairer(`{limits: {maxDisrupted: 0}, rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-runtime}]}]}`))
-	n := freshNode(t)
+	box := lease(t)
+	box.applyRules(repairer(`{limits: {maxDisrupted: 0}, rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-runtime}]}]}`))
+	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	ask := n.awaitAsk("restart-runtime")
 	ask.click("approver", "approve")

@@ -41,12 +41,15 @@ type Node struct {
 	events    map[machine.Event]*corev1.Event
 }
 
+// annotationBytes makes an oversized list some 2,000 entries long and not 25,000, which are slow to simulate.
+const annotationBytes = 8000
+
 func newNode(f *Fleet, number int) *Node {
 	name := fmt.Sprintf("node-%d", number)
 	return &Node{
 		Name:       name,
 		InstanceID: "i-bp1" + serial(name)[:17],
-		Machine:    machine.New(name),
+		Machine:    machine.NewWith(name, machine.Config{AnnotationBytes: annotationBytes}),
 		fleet:      f,
 		address:    address(number),
 		woken:      make(chan struct{}, 1),

@@ -52,16 +52,17 @@ type entry struct {
 
 // criStore is what the container runtime holds.
 type criStore struct {
-	seed         string
-	sandboxImage string
-	oneRunEach   bool
-	made         int
-	byID         map[string]*entry
-	lists        map[listKind][]*entry // oldest first
-	bytes        map[listKind]int
-	layers       usage
-	images       []*image
-	crasher      *entry // the live sandbox in which dead containers pile up
+	seed            string
+	sandboxImage    string
+	oneRunEach      bool
+	annotationBytes int
+	made            int
+	byID            map[string]*entry
+	lists           map[listKind][]*entry // oldest first
+	bytes           map[listKind]int
+	layers          usage
+	images          []*image
+	crasher         *entry // the live sandbox in which dead containers pile up
 
 	podsStopped bool
 	// gcAwake is set when a list has come to fit, so that kubelet's garbage
@@ -145,6 +146,7 @@ func (s *criStore) overflow(kind listKind) {
 	if kind == sandboxList {
 		dead = entry{kind: kind, name: "cron", state: notReady, bytes: sandboxBytes, image: s.crasher.image, piled: true}
 	}
+	dead.bytes += s.annotationBytes
 	for s.bytes[kind] < oversizedReply {
 		e := dead
 		e.bytes = min(e.bytes, oversizedReply-s.bytes[kind])

@@ -53,6 +53,8 @@ type Config struct {
 	SandboxImage string
 	// OneRunEach names each dead container of a fault differently, so that each is a last run.
 	OneRunEach bool
+	// AnnotationBytes is added to each dead entry of an oversized list, so that fewer are needed.
+	AnnotationBytes int
 	// XFS makes a failing file system shut down, where ext4 turns read-only.
 	XFS bool
 }
