@@ -1,10 +1,6 @@
 package diagnosis
 
-import (
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-)
+import corev1 "k8s.io/api/core/v1"
 
 // Latch is a bad condition that stays until its detector restarts, with the cause that it shows.
 type Latch struct {
@@ -12,29 +8,39 @@ type Latch struct {
 	Cause     Cause
 }
 
-// Latched returns the node's bad conditions that no cure clears.
+// Latched returns the node's bad conditions that no cure clears. Neither their
+// staying nor their reset says anything about the fault.
 func Latched(node *corev1.Node) []Latch {
-	var latches []Latch
+	var latched []Latch
 	for _, c := range node.Status.Conditions {
-		if c.Status == corev1.ConditionTrue && (c.Type == "KernelDeadlock" || c.Type == "ReadonlyFilesystem") {
-			latches = append(latches, Latch{c, badWhenTrue[c.Type]})
+		if r := readCondition(c); r.signal != nil && r.signal.is(latches) && r.cause() != "" {
+			latched = append(latched, Latch{c, r.cause()})
 		}
 	}
-	return latches
+	return latched
 }
 
-// IsBad reports whether the condition's status shows a fault, and whether its type is known.
+// IsBad reports whether the condition has the status that shows a fault, and
+// whether its type is known. True is taken as bad for a type that is not.
 func IsBad(c corev1.NodeCondition) (bad, known bool) {
-	return len(causesOf(c)) > 0, KnowsCondition(string(c.Type))
+	signal := conditionsByName.first(string(c.Type))
+	if signal == nil {
+		return c.Status == corev1.ConditionTrue, false
+	}
+	badStatus, _ := signal.statuses()
+	return c.Status == badStatus || signal.name == ready && c.Status == corev1.ConditionUnknown, true
 }
 
-// KnowsCondition reports whether the tables hold the condition type.
-func KnowsCondition(name string) bool {
-	return name == "Ready" || badWhenTrue[corev1.NodeConditionType(name)] != ""
+// KnowsCondition reports whether the tables hold the condition type, in any case.
+func KnowsCondition(name string) bool { return conditionsByName.first(name) != nil }
+
+// KnowsReason reports whether the tables hold the reason of an event or a
+// condition, in any case. Many detectors give a condition's type as the reason.
+func KnowsReason(reason string) bool {
+	return eventsByReason.all(reason) != nil || statesByReason.all(reason) != nil || isOwnReason(conditionsByName.first(reason))
 }
 
-// KnowsReason reports whether the tables hold the reason.
-func KnowsReason(reason string) bool { return strings.EqualFold(reason, "ContainerGCFailed") }
-
-// CarriesSignal reports whether a loose line holds something that the tables know.
-func CarriesSignal(text string) bool { return strings.Contains(text, "PLEG is not healthy") }
+// CarriesSignal reports whether a loose line holds something that the tables know, good or bad.
+func CarriesSignal(text string) bool {
+	return readEvent(&corev1.Event{Message: text}).known()
+}

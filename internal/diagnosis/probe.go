@@ -46,6 +46,18 @@ func readCheck(line string) (check, bool) {
 	return check{cause: Cause(m[1]), verdict: m[2], line: line}, true
 }
 
+// meaning lets only an oversized reply make a finding. The other checks read
+// the kernel's log, which also holds faults that are long over.
+func (c check) meaning() meaning {
+	switch {
+	case c.verdict != "bad" || knowledgeOf(c.cause).cause == Unknown:
+		return noFault
+	case c.cause == MessageTooLarge:
+		return meaning{signal: &eventSignal{cause: c.cause, grade: firm}}
+	}
+	return meaning{signal: &eventSignal{cause: c.cause, grade: supporting}}
+}
+
 // Verdict reports whether the probe found the cause. A check that could not run is not checked.
 func (p Probe) Verdict(cause Cause) (bad, checked bool) {
 	for _, c := range slices.Backward(p.checks) {
