@@ -48,7 +48,9 @@ func (b *block) skips(indent int, text string) bool {
 	}
 	inside := indent > b.skipIndent || indent == b.skipIndent && strings.HasPrefix(text, "- ")
 	key, _, _ := cutKey(text)
-	b.skipping = inside && !landmarks[key] && !holdsRowsSqueezed(text) && !(indent <= 1 && isKnownKey(key) && !strings.HasPrefix(text, "- "))
+	// Collapsed spaces leave every nested line at the same depth.
+	collapsedKey := indent <= 1 && isKnownKey(key) && !strings.HasPrefix(text, "- ")
+	b.skipping = inside && !collapsedKey && !landmarks[key] && !holdsRowsSqueezed(text)
 	return b.skipping
 }
 

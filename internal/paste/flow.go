@@ -214,9 +214,10 @@ func (r *reader) readInner(value string) {
 func messageEnd(text string) int {
 	end, depth := min(len(text), maxMessage), 0
 	for i := range end {
-		if text[i] == '{' || text[i] == '[' {
+		switch text[i] {
+		case '{', '[':
 			depth++
-		} else if text[i] == '}' || text[i] == ']' {
+		case '}', ']':
 			depth--
 		}
 		if depth < 0 {

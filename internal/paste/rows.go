@@ -70,7 +70,7 @@ func isConditionRow(text string) bool {
 // startsWithConditionCells is true of a row that was cut before its status or its times.
 func startsWithConditionCells(text string) bool {
 	first, rest := cutWord(text)
-	if parseStatus(first) == "" && !(isCapital(first) && diagnosis.KnowsCondition(first)) {
+	if parseStatus(first) == "" && (!isCapital(first) || !diagnosis.KnowsCondition(first)) {
 		rest = text
 	}
 	for ok := true; ok; {
