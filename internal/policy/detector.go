@@ -90,10 +90,11 @@ func conditionDetector(name string, found *flaws) detector {
 			return nil
 		}
 		faults := o.diagnosed(func(f diagnosis.Finding) bool { return slices.Contains(f.Conditions, name) })
-		switch c := conditions[i]; {
+		c := conditions[i]
+		switch bad, _ := diagnosis.IsBad(c); {
 		case c.Status == "": // A paste lost it, so only diagnosis can tell.
 			return faults
-		case !isBad(c):
+		case !bad:
 			return nil
 		case len(faults) == 0:
 			f := undiagnosed("condition", name)
@@ -102,14 +103,6 @@ func conditionDetector(name string, found *flaws) detector {
 		}
 		return faults
 	}
-}
-
-// isBad takes a condition that diagnosis does not know to be bad when True, as node-problem-detector's are.
-func isBad(c corev1.NodeCondition) bool {
-	if bad, known := diagnosis.IsBad(c); known {
-		return bad
-	}
-	return c.Status == corev1.ConditionTrue
 }
 
 const defaultWithin = 10 * time.Minute
@@ -148,31 +141,16 @@ func eventDetector(spec v1beta1.Detector, found *flaws) detector {
 func countEvents(events []corev1.Event, reason string, pattern *regexp.Regexp, since time.Time) (latest *corev1.Event, count int) {
 	for i := range events {
 		e := &events[i]
-		// An event of a paste can have lost its time, and is then never too old.
-		seen := diagnosis.LastSeen(e)
-		if e.Reason != reason || !seen.IsZero() && !seen.After(since) || !pattern.MatchString(e.Message) {
+		repeats := diagnosis.RepeatsSince(e, since)
+		if e.Reason != reason || repeats == 0 || !pattern.MatchString(e.Message) {
 			continue
 		}
-		count += repeatsSince(e, since)
-		if latest == nil || seen.After(diagnosis.LastSeen(latest)) {
+		count += repeats
+		if latest == nil || diagnosis.LastSeen(e).After(diagnosis.LastSeen(latest)) {
 			latest = e
 		}
 	}
 	return latest, count
-}
-
-// repeatsSince estimates how many of a series' repeats fall after since. Only
-// the first and last times are kept, so the others are taken as evenly spread.
-func repeatsSince(e *corev1.Event, since time.Time) int {
-	count, first, last := e.Count, e.FirstTimestamp.Time, diagnosis.LastSeen(e)
-	if e.Series != nil {
-		count, first = e.Series.Count, e.EventTime.Time
-	}
-	if count <= 1 || last.IsZero() || first.After(since) {
-		return max(int(count), 1)
-	}
-	share := float64(last.Sub(since)) / float64(last.Sub(first))
-	return 1 + int(float64(count-1)*share)
 }
 
 // undiagnosed is a fault that only a user's rule knows.
