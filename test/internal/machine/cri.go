@@ -75,14 +75,15 @@ type criStore struct {
 
 func newCRIStore(seed string, config Config) *criStore {
 	s := &criStore{
-		seed:         seed,
-		byID:         map[string]*entry{},
-		lists:        map[listKind][]*entry{},
-		bytes:        map[listKind]int{},
-		podsStopped:  true,
-		sandboxImage: config.SandboxImage,
-		oneRunEach:   config.OneRunEach,
-		sendsAnySize: config.Runtime == CRIO,
+		seed:            seed,
+		byID:            map[string]*entry{},
+		lists:           map[listKind][]*entry{},
+		bytes:           map[listKind]int{},
+		podsStopped:     true,
+		sandboxImage:    config.SandboxImage,
+		oneRunEach:      config.OneRunEach,
+		annotationBytes: config.AnnotationBytes,
+		sendsAnySize:    config.Runtime == CRIO,
 	}
 	s.pullSystemImages()
 	s.addPod("report", notReady, exited)
