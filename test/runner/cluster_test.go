@@ -3,6 +3,8 @@ package runner_test
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
 	"time"
@@ -15,8 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	fakecorev1 "k8s.io/client-go/kubernetes/typed/core/v1/fake"
+	"k8s.io/client-go/rest"
+	fakerest "k8s.io/client-go/rest/fake"
 	k8stesting "k8s.io/client-go/testing"
 )
 
@@ -57,7 +62,43 @@ func newCluster(w *world) *cluster {
 	return c
 }
 
-func (c *cluster) CoreV1() corev1client.CoreV1Interface { return &fakecorev1.FakeCoreV1{Fake: &c.Fake} }
+// coreClient has a REST client too, which client-go's fake lacks.
+type coreClient struct {
+	*fakecorev1.FakeCoreV1
+	evictions http.RoundTripper
+}
+
+func (c *cluster) CoreV1() corev1client.CoreV1Interface {
+	return coreClient{&fakecorev1.FakeCoreV1{Fake: &c.Fake}, c}
+}
+
+func (c coreClient) RESTClient() rest.Interface {
+	return &fakerest.RESTClient{
+		Client: &http.Client{Transport: c.evictions}, GroupVersion: corev1.SchemeGroupVersion, NegotiatedSerializer: scheme.Codecs.WithoutConversion(),
+	}
+}
+
+// RoundTrip hands an eviction to the reactors. Every refusal asks for a wait, as some budgets do.
+func (c *cluster) RoundTrip(request *http.Request) (*http.Response, error) {
+	var eviction policyv1.Eviction
+	if err := json.NewDecoder(request.Body).Decode(&eviction); err != nil {
+		return nil, err
+	}
+	reply, status := httptest.NewRecorder(), metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}
+	if err := c.CoreV1().Pods(eviction.Namespace).EvictV1(request.Context(), &eviction); err != nil {
+		refusal, ok := errors.AsType[*apierrors.StatusError](err)
+		if !ok {
+			return nil, err
+		}
+		status = refusal.Status()
+		reply.Header().Set("Retry-After", "10")
+	}
+	status.APIVersion, status.Kind = "v1", "Status"
+	reply.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	reply.WriteHeader(int(status.Code))
+	err := json.NewEncoder(reply).Encode(status)
+	return reply.Result(), err
+}
 
 func (c *cluster) edit(change func(*corev1.Node)) {
 	change(c.node)

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// evictionTimeout cuts short the waits that client-go makes by itself when a refusal says "retry after".
+	// evictionTimeout bounds one round of evictions. Those that it cuts short are tried in the next.
 	evictionTimeout = 5 * time.Second
 	// stopSlack is how long past its grace period a pod is waited for. On a node that needs a reboot, some never stop.
 	stopSlack = time.Minute
@@ -35,7 +35,7 @@ type Request struct {
 }
 
 // Advance lists the node's pods live, asks once for each to be evicted, and returns what is left.
-func Advance(ctx context.Context, cluster corev1client.PodsGetter, request Request) (State, error) {
+func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request Request) (State, error) {
 	list, err := cluster.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", request.Node).String(),
 	})
@@ -76,24 +76,30 @@ func staysPut(pod *corev1.Pod) bool {
 		pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// evictAll asks for all at once, so that a slow refusal cannot starve the pods after it.
-func evictAll(ctx context.Context, cluster corev1client.PodsGetter, pods []*corev1.Pod, dryRun bool) []error {
+// evictAll asks for all at once, so that a slow answer cannot starve the pods after it.
+func evictAll(ctx context.Context, cluster corev1client.CoreV1Interface, pods []*corev1.Pod, dryRun bool) []error {
 	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
 	defer cancel()
 
 	errs := make([]error, len(pods))
 	var evictions sync.WaitGroup
 	for i, pod := range pods {
-		// By name alone, the eviction could hit a StatefulSet's replacement on another node.
-		options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
-		if dryRun {
-			options.DryRun = []string{metav1.DryRunAll}
-		}
-		eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
-		evictions.Go(func() { errs[i] = cluster.Pods(pod.Namespace).EvictV1(ctx, eviction) })
+		evictions.Go(func() { errs[i] = evict(ctx, cluster, pod, dryRun) })
 	}
 	evictions.Wait()
 	return errs
+}
+
+// evict does not use EvictV1, which sleeps and tries again whenever a budget's refusal says "retry after".
+func evict(ctx context.Context, cluster corev1client.CoreV1Interface, pod *corev1.Pod, dryRun bool) error {
+	// By name alone, the eviction could hit a StatefulSet's replacement on another node.
+	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	return cluster.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}).
+		MaxRetries(0).Do(ctx).Error()
 }
 
 // explain prefers the cause that names the budget. It quotes no network error, whose text differs each time.
