@@ -60,7 +60,7 @@ func newReport(nodes []paste.Node) report {
 }
 
 func newNodeReport(node paste.Node, risks map[string]v1beta1.Risk) nodeReport {
-	findings := diagnosis.Diagnose(node.Node, node.Events, node.Now)
+	findings := diagnosis.Explain(node.Node, node.Events, node.Now)
 	if len(findings) == 0 {
 		findings = []diagnosis.Finding{noFault(node)}
 	}

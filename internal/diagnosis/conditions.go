@@ -72,6 +72,7 @@ var conditionSignals = []conditionSignal{
 	{"FrequentKubeletRestart", KubeletUnhealthy, nil, list{"NoFrequentKubeletRestart"}, 0},
 	{"FrequentDockerRestart", RuntimeRestarting, nil, list{"NoFrequentDockerRestart"}, 0},
 	{"FrequentContainerdRestart", RuntimeRestarting, nil, list{"NoFrequentContainerdRestart"}, 0},
+	{"FrequentCrioRestart", RuntimeRestarting, nil, list{"NoFrequentCrioRestart"}, 0},
 	{"KubeletUnhealthy", KubeletUnhealthy, nil, list{"KubeletIsHealthy"}, 0},
 	{"ContainerRuntimeUnhealthy", RuntimeDown, list{"ContainerdUnhealthy", "DockerUnhealthy"}, list{"ContainerRuntimeIsHealthy"}, 0},
 	{"NTPProblem", ClockUnsynced, list{"NTPIsDown"}, list{"NTPIsUp"}, 0},
@@ -113,6 +114,7 @@ var conditionSignals = []conditionSignal{
 	{"IBLinkFlapping", HardwareFault, nil, nil, 0},
 
 	// GKE.
+	{"ReadOnlyLocalSSDFileSystem", FilesystemReadOnly, nil, nil, latches},
 	{"ReadOnlyRootFileSystem", FilesystemReadOnly, nil, list{"ReadOnlyRootFileSystemNotDetected"}, latches},
 	{"XidCriticalError", GPUFault, nil, nil, latches},
 	{"SysctlChanged", "", nil, nil, 0},

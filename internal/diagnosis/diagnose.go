@@ -1,6 +1,6 @@
 // Package diagnosis works out what is wrong with a node from its conditions,
 // taints and events. It is pure. What it knows is in the tables of causes.go,
-// conditions.go, events.go and variants.go, and docs/causes.md tells how it reasons.
+// conditions.go, events.go, routine.go and variants.go, and docs/causes.md tells how it reasons.
 package diagnosis
 
 import (
@@ -19,20 +19,38 @@ const freshFor = 10 * time.Minute
 const startGrace = 30 * time.Second
 
 // Diagnose returns what is wrong with the node, the main fault first, or nothing if it is healthy.
+// On a Ready node it passes over what is routine, since a finding calls for a person.
 //
 // A node with no Ready condition is taken as part of a paste. Its newest
 // evidence then speaks, however old and however weak.
 func Diagnose(node *corev1.Node, events []corev1.Event, now time.Time) []Finding {
+	st, sightings := observe(node, events)
+	if st.conditions[ready].isGood() {
+		sightings = slices.DeleteFunc(sightings, sighting.isRoutine)
+	}
+	return conclude(st, sightings, now)
+}
+
+// Explain is Diagnose for someone who has asked about the node, and so wants the routine too.
+func Explain(node *corev1.Node, events []corev1.Event, now time.Time) []Finding {
+	st, sightings := observe(node, events)
+	return conclude(st, append(sightings, st.guesses...), now)
+}
+
+func observe(node *corev1.Node, events []corev1.Event) (status, []sighting) {
 	st := readStatus(node)
 	sightings := st.sightings
 	if len(events)+len(st.scraps) > 0 {
 		h := readHistory(node, st, events)
 		sightings = append(sightings, h.sightings()...)
 	}
+	return st, sightings
+}
+
+func conclude(st status, sightings []sighting, now time.Time) []Finding {
 	if len(sightings) == 0 {
 		return nil
 	}
-
 	excuseStart(sightings, now)
 	in := newInquiry(sightings, st, now)
 	in.freeze()

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +84,11 @@ func tainted(node *corev1.Node, key string) *corev1.Node {
 	return node
 }
 
+func versionless(node *corev1.Node) *corev1.Node {
+	node.Status.NodeInfo.ContainerRuntimeVersion = "containerd://Unknown"
+	return node
+}
+
 const (
 	minute, hour = time.Minute, time.Hour
 
@@ -142,6 +148,15 @@ func TestDiagnose(t *testing.T) {
 		{"starts spread over days", nodeWith(well), events{times(40, 90*hour, event("ContainerdStart", "", 0))}, nil},
 		{"one kubelet repeating its warning", nodeWith(well), events{times(9, minute, event("InvalidDiskCapacity", "invalid capacity 0 on image filesystem", 0))}, nil},
 		{"OOM kills replayed at start", nodeWith(well), append(starts(minute), times(9, 0, event("SystemOOM", "", minute))), nil},
+		{"in a fragment they are all there is to go on", nodeWith(), append(starts(minute), event("SystemOOM", "", minute)), want{MemoryPressure}},
+		{"a slow loop in a fragment", nodeWith(), events{times(100, 20*hour, event("DockerStart", "", 0))}, want{RuntimeRestarting}},
+		{"a loop whose Starting rows were cut", nodeWith(), slices.Repeat(events{event("NodeAllocatableEnforced", "", 0)}, 3), want{KubeletUnhealthy}},
+		{"a runtime with no version", versionless(nodeWith()), nil, want{RuntimeDown}},
+		{"which explains a bare NotReady", versionless(nodeWith(notReadyWith(""))), nil, want{RuntimeDown}},
+		{"but gives way to Ready's own words", versionless(nodeWith(notReadyWith(stalled))), nil, want{PLEGUnhealthy}},
+		{"and to a Ready node", versionless(nodeWith(well)), nil, nil},
+		{"a spot handler's taint explains silence", tainted(nodeWith(silent), "aws-node-termination-handler/spot-itn"), nil, want{ScheduledMaintenance}},
+		{"a planned reboot is not routine", nodeWith(well, condition("VMEventScheduled", corev1.ConditionTrue, "Reboot Scheduled", 0)), nil, want{ScheduledMaintenance}},
 		{"a lone weak event", nodeWith(well), events{event("TaskHung", "", 0)}, nil},
 		{"a weak event that keeps coming", nodeWith(well), events{times(3, 5*minute, event("TaskHung", "", 0))}, want{KernelDeadlock}},
 
@@ -172,6 +187,36 @@ func TestDiagnose(t *testing.T) {
 				t.Errorf("causes = %v, want %v", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestOnlyWhoAsksIsToldOfRoutineAndGuesses(t *testing.T) {
+	often := func(reason, message string) events { return events{times(5, 5*minute, event(reason, message, 0))} }
+	for _, tc := range []struct {
+		node   *corev1.Node
+		events events
+		want   Cause
+	}{
+		{tainted(nodeWith(well), "aws-node-termination-handler/spot-itn"), nil, ScheduledMaintenance},
+		{tainted(nodeWith(well), "cloud.google.com/impending-node-termination"), nil, ScheduledMaintenance},
+		{nodeWith(well), often("SpotInterrupted", ""), ScheduledMaintenance},
+		{nodeWith(well), often("FreezeScheduled", ""), ScheduledMaintenance},
+		{nodeWith(well, condition("VMEventScheduled", corev1.ConditionTrue, "Freeze Scheduled: soon", 0)), nil, ScheduledMaintenance},
+		{nodeWith(well), often("NetworkingReady", "BandwidthInExceeded: 4 packets"), Unknown},
+		{nodeWith(well), often("KernelReady", "ExcessiveZombieProcesses: 21"), PIDExhausted},
+		{nodeWith(well), often("AcceleratedHardwareReady", "NvidiaXID13Warning: seen"), GPUFault},
+		{nodeWith(well), often("OOMKilling", "Killed process 7 (web)"), MemoryPressure},
+		{nodeWith(well), often("CperHardwareErrorCorrected", ""), HardwareFault},
+		{nodeWith(well), often("CIDRNotAvailable", ""), NetworkUnavailable},
+		{nodeWith(well, isTrue("FanProblem", 0)), nil, Unknown},
+		{nodeWith(well, condition("Homemade", corev1.ConditionTrue, "NVRM: Xid (PCI:0): 48", 0)), nil, GPUFault},
+		{nodeWith(well, isTrue("Homemade", 0), isFalse("FanProblem", 0)), nil, noCause},
+		{nodeWith(well, condition("FanProblem", corev1.ConditionTrue, "Timeout when running plugin", 0)), nil, noCause},
+		{tainted(tainted(nodeWith(well), corev1.TaintNodeUnschedulable), "ToBeDeletedByClusterAutoscaler"), nil, noCause},
+	} {
+		name := fmt.Sprint(tc.node.Spec.Taints, tc.node.Status.Conditions[1:], tc.events)
+		wantOnly(t, "Diagnose "+name, Diagnose(tc.node, tc.events, now), noCause)
+		wantOnly(t, "Explain "+name, Explain(tc.node, tc.events, now), tc.want)
 	}
 }
 

@@ -17,6 +17,8 @@ type eventSignal struct {
 	clearedBy string
 	// quietFor is how long after kubelet's start the event is only noise.
 	quietFor time.Duration
+	// replayed says that such noise tells of a real fault before the start, which is worth naming in a fragment.
+	replayed bool
 	// marks is the event's place in the node's history.
 	marks milestone
 }
@@ -40,13 +42,14 @@ var eviction = list{"EvictionThresholdMet"}
 var eventSignals = []eventSignal{
 	// Kubelet's garbage collectors.
 	{reasons: gcFailed, texts: list{"message larger than max"}, telling: true, cause: MessageTooLarge, grade: firm},
-	{reasons: gcFailed, texts: list{"resourceexhausted"}, cause: MessageTooLarge, grade: firm},
+	{reasons: gcFailed, texts: list{"code = resourceex", "resourceexhausted"}, cause: MessageTooLarge, grade: firm},
 	{reasons: gcFailed, texts: list{"input/output error"}, cause: HardwareFault, grade: firm},
 	{reasons: gcFailed, texts: list{"read-only file system", "structure needs cleaning"}, cause: FilesystemReadOnly, grade: firm},
 	{reasons: gcFailed, texts: list{"too many open files"}, cause: FDExhausted, grade: firm},
+	{reasons: gcFailed, texts: list{"resource temporarily unavailable"}, cause: PIDExhausted, grade: lone},
 	{reasons: gcFailed, texts: list{"cannot allocate memory"}, cause: MemoryPressure, grade: lone},
 	{reasons: gcFailed, texts: list{"garbage collect required amount", "insufficient free disk space"}, telling: true, cause: DiskFull, grade: firm, clearedBy: diskPressure},
-	{reasons: gcFailed, texts: list{"wanted to free", "attempted to free", "no space left on device"}, cause: DiskFull, grade: firm, clearedBy: diskPressure},
+	{reasons: gcFailed, texts: list{"wanted to free", "to garbage coll", "attempted to free", "no space left on device"}, cause: DiskFull, grade: firm, clearedBy: diskPressure},
 	{reasons: gcFailed, texts: list{"cannot connect to the docker daemon"}, telling: true, cause: RuntimeDown, grade: lone},
 	{reasons: gcFailed, texts: list{"deadlineexceeded", "deadline exceeded", "operation timeout"}, cause: RuntimeDown, grade: lone},
 	{reasons: gcFailed, texts: list{"connection reset", "connection refused", "connection error", "error during connect", "code = unavailable", ".sock", "server is not initialized"}, cause: RuntimeDown, grade: lone},
@@ -74,10 +77,12 @@ var eventSignals = []eventSignal{
 	{reasons: list{"Rebooted"}, marks: boot},
 	{reasons: list{"Starting"}, texts: list{"starting kubelet."}, telling: true, cause: KubeletUnhealthy, marks: kubeletStart},
 	{reasons: list{"InvalidDiskCapacity"}, texts: list{"invalid capacity 0 on image"}, telling: true, cause: KubeletUnhealthy, marks: kubeletStart},
+	{reasons: list{"NodeAllocatableEnforced"}, cause: KubeletUnhealthy, marks: kubeletStart},
 	{reasons: list{"KubeletStart"}, cause: KubeletUnhealthy, marks: serviceStart},
 	{reasons: list{"DockerStart", "ContainerdStart"}, cause: RuntimeRestarting, marks: serviceStart},
 	{reasons: list{"KubeletSetupFailed"}, cause: KubeletUnhealthy, grade: firm},
-	{reasons: list{"SystemOOM"}, cause: MemoryPressure, grade: lone, quietFor: 30 * time.Second},
+	{reasons: list{"SystemOOM"}, cause: MemoryPressure, grade: lone, quietFor: 30 * time.Second, replayed: true},
+	{reasons: list{"Shutdown"}, texts: list{"detected shutdown event"}, cause: ScheduledMaintenance, grade: lone},
 
 	// The cloud's controllers, Karpenter and termination handlers.
 	{reasons: list{"FailedToCreateRoute"}, cause: NetworkUnavailable, grade: lone, clearedBy: networkUnavailable},
@@ -128,12 +133,14 @@ var eventSignals = []eventSignal{
 	{texts: list{"nvrm: xid", "fallen off the bus"}, telling: true, cause: GPUFault, grade: lone},
 	{texts: list{"conntrack: table full", "conntrack table usage over"}, telling: true, cause: ConntrackFull, grade: lone},
 	{texts: list{"system oom encountered", "out of memory: kill"}, telling: true, cause: MemoryPressure, grade: lone},
-	{texts: list{"too many open files in system", "vfs: file-max limit"}, telling: true, cause: FDExhausted, grade: lone},
+	{texts: list{"too many open files in system", "vfs: file-max limit", "inotify_init: too many open files", "accept4: too many open files"}, telling: true, cause: FDExhausted, grade: lone},
+	{texts: list{"pthread_create failed: resource temp", "failed to create new os thread", "fork: retry: ", "fork: resource temp"}, telling: true, cause: PIDExhausted, grade: lone},
+	{texts: list{"genericpleg: unable to retrieve pods"}, telling: true, cause: PLEGUnhealthy, grade: lone},
 	{texts: list{"ntp service is not running", "clock is not synchronized"}, telling: true, cause: ClockUnsynced, grade: lone},
 	{texts: list{"could not create route", "routecontroller failed to create"}, telling: true, cause: NetworkUnavailable, grade: lone},
 
 	// Notices.
-	{reasons: list{"Starting", "InvalidDiskCapacity", "NodeAllocatableEnforced", "NodeSchedulable", "NodeNotSchedulable", "RegisteredNode", "RemovingNode"}},
+	{reasons: list{"Starting", "InvalidDiskCapacity", "NodeSchedulable", "NodeNotSchedulable", "RegisteredNode", "RemovingNode"}},
 	{reasons: list{"CgroupV1", "CheckLimitsForResolvConf", "MissingClusterDNS", "FailedNodeAllocatableEnforcement"}},
 	{reasons: list{"NodeRepairStart", "NodeRepairAction", "NodeRepairSucceed", "NodeRepairIgnore", "DCGMError"}},
 }

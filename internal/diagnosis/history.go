@@ -160,6 +160,9 @@ func (h *history) sightings() []sighting {
 }
 
 func (h *history) gradeOf(r record) grade {
+	if r.signal.replayed && h.isFragment() {
+		return r.signal.grade
+	}
 	if since := r.at.Sub(h.started.at); !h.started.at.IsZero() && since >= 0 && since < r.signal.quietFor {
 		return supporting
 	}

@@ -10,6 +10,8 @@ const (
 	startsOfLoop = 5
 	// Fewer will do for kubelet's own events, if the node has not been Ready since.
 	startsNeverReady = 3
+	// A slow loop shows only in the count of one event that is still coming.
+	startsOfSlowLoop = 20
 )
 
 // restartLoops returns the services that start again and again. A node in a
@@ -37,7 +39,7 @@ func (h *history) restartLoops() []sighting {
 }
 
 func (h *history) gradeOfStarts(series []record, since time.Time) grade {
-	var all, neverReady int
+	var all, neverReady, ever int
 	for _, r := range series {
 		n := RepeatsSince(r.Event, since)
 		if r.signal.marks == kubeletStart {
@@ -46,13 +48,15 @@ func (h *history) gradeOfStarts(series []record, since time.Time) grade {
 			if !h.isOver(r) {
 				neverReady += n
 			}
+		} else if n > 0 {
+			ever += RepeatsSince(r.Event, time.Time{})
 		}
 		all += n
 	}
 	switch {
 	case all >= startsOfLoop:
 		return firm
-	case neverReady >= startsNeverReady:
+	case neverReady >= startsNeverReady, ever >= startsOfSlowLoop:
 		return lone
 	case neverReady > 1:
 		return faint

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -102,6 +103,8 @@ type status struct {
 	sightings  []sighting
 	// scraps are conditions so damaged that they can be read only as events.
 	scraps []corev1.Event
+	// guesses are True conditions that no table holds, but that read like a fault.
+	guesses []sighting
 }
 
 func readStatus(node *corev1.Node) status {
@@ -114,6 +117,7 @@ func readStatus(node *corev1.Node) status {
 			continue
 		}
 		if r.signal == nil {
+			st.addGuess(r.NodeCondition)
 			continue
 		}
 		if _, have := st.conditions[r.signal.name]; !have || c.Type != "" {
@@ -129,7 +133,41 @@ func readStatus(node *corev1.Node) status {
 	for _, taint := range node.Spec.Taints {
 		st.addTaint(taint)
 	}
+	st.addRuntimeVersion(node.Status.NodeInfo.ContainerRuntimeVersion)
 	return st
+}
+
+// faultName is how detectors name a condition that is bad when True.
+var faultName = regexp.MustCompile(`(?:Problem|Pressure|Errors?|Unhealthy|Failure|Failed|Offline|Unavailable|Hung)$`)
+
+func (st *status) addGuess(c corev1.NodeCondition) {
+	if c.Status != corev1.ConditionTrue || containsAny(strings.ToLower(c.Message), failedChecks) {
+		return
+	}
+	seen := sightingOf(c)
+	if m := readLine(c.Reason + " " + c.Message); m.signal != nil && m.signal.cause != "" && m.signal.marks == 0 {
+		seen.cause = m.signal.cause
+	} else if faultName.MatchString(string(c.Type)) {
+		seen.cause = Unknown
+	} else {
+		return
+	}
+	st.guesses = append(st.guesses, seen)
+}
+
+// addRuntimeVersion reads the version that kubelet posts when the runtime does not answer. Ready knows better, if it says anything.
+func (st *status) addRuntimeVersion(version string) {
+	own, have := st.conditions[ready]
+	if strings.HasSuffix(version, "://Unknown") && (!have || own.cause() == notReady && namedInReady(own.Message) == nil) {
+		st.sightings = append(st.sightings, sighting{cause: RuntimeDown, grade: firm, signal: "Container runtime version", message: version})
+	}
+}
+
+func sightingOf(c corev1.NodeCondition) sighting {
+	return sighting{
+		grade: stated, signal: conditionSignalText(c), message: c.Message, condition: string(c.Type),
+		began: c.LastTransitionTime.Time, seen: c.LastHeartbeatTime.Time,
+	}
 }
 
 func (st *status) addCondition(r reading) {
@@ -137,11 +175,9 @@ func (st *status) addCondition(r reading) {
 	if own, have := st.conditions[ready]; have && r.cause() == KubeletUnreachable && (!r.isReady() || own.Status != r.Status) {
 		return
 	}
-	st.sightings = append(st.sightings, r.sightings(sighting{
-		grade: stated, signal: conditionSignalText(r.NodeCondition), message: r.Message, condition: string(r.Type),
-		began: r.LastTransitionTime.Time, seen: r.LastHeartbeatTime.Time,
-		lingers: r.signal.is(lingers) && r.Status == corev1.ConditionTrue,
-	})...)
+	seen := sightingOf(r.NodeCondition)
+	seen.lingers = r.signal.is(lingers) && r.Status == corev1.ConditionTrue
+	st.sightings = append(st.sightings, r.sightings(seen)...)
 }
 
 func (st *status) addTaint(taint corev1.Taint) {

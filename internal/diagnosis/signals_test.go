@@ -33,9 +33,9 @@ func wantAllTested[Row any](t *testing.T, table []Row, tested map[*Row]bool) {
 // conditionSamples are in their bad status, which is False where a reason follows the type.
 var conditionSamples = map[Cause]string{
 	HardwareFault:         "CperHardwareErrorFatal DiskBadBlock IBLinkFlapping StorageReady/InstanceStoreIOError",
-	FilesystemReadOnly:    "ReadonlyFilesystem XfsShutdown FilesystemCorruptionProblem ReadOnlyRootFileSystem",
+	FilesystemReadOnly:    "ReadonlyFilesystem XfsShutdown FilesystemCorruptionProblem ReadOnlyRootFileSystem ReadOnlyLocalSSDFileSystem",
 	KernelDeadlock:        "KernelDeadlock KernelDeadLock FrequentUnregisterNetDevice",
-	RuntimeRestarting:     "FrequentDockerRestart FrequentContainerdRestart",
+	RuntimeRestarting:     "FrequentDockerRestart FrequentContainerdRestart FrequentCrioRestart",
 	RuntimeDown:           "ContainerRuntimeUnhealthy RuntimeOffline DockerOffline ContainerRuntimeProblem ContainerRuntimeReady/PodStuckTerminating",
 	ScheduledMaintenance:  "InstanceExpired VMEventScheduled FreezeScheduled RebootScheduled RedeployScheduled TerminateScheduled PreemptScheduled",
 	KubeletUnhealthy:      "FrequentKubeletRestart KubeletUnhealthy KubeletProblem",
@@ -129,24 +129,27 @@ var eventSamples = map[Cause]list{
 		"ContainerGCFailed|Cannot connect to the Docker daemon", "ImageGCFailed|failed to get image stats: " + timedOut,
 		"ContainerGCFailed|read: connection reset by peer", "DockerSocketCannotConnect", "ContainerRuntimeFailed", "ContainerRuntimeIsDown",
 	},
-	MessageTooLarge:       {"ContainerGCFailed|" + tooLarge, "ContainerGCFailed|code = ResourceExhausted desc = gr", "|" + tooLarge},
-	PLEGUnhealthy:         {"PLEGUnhealthy"},
-	ScheduledMaintenance:  {"SpotInterrupted", "SpotRebalanceRecommendation", "PreemptScheduled", "FreezeScheduled"},
+	MessageTooLarge:       {"ContainerGCFailed|" + tooLarge, "ContainerGCFailed|code = ResourceExhausted desc = gr", "ContainerGCFailed|code = ResourceExha", "|" + tooLarge},
+	PLEGUnhealthy:         {"PLEGUnhealthy", "|GenericPLEG: Unable to retrieve pods: no reply"},
+	ScheduledMaintenance:  {"SpotInterrupted", "SpotRebalanceRecommendation", "PreemptScheduled", "FreezeScheduled", "Shutdown|detected shutdown event"},
 	KubeletUnreachable:    {"|Kubelet stopped posting node status.", "NodeStatusUnknown"},
 	KubeletUnhealthy:      {"KubeletStart", "KubeletSetupFailed", "KubeletFailed", "KubeletRepeatedRestart", "KubeletUnhealthy"},
 	NetworkPluginNotReady: {"IPAMDNotReady"},
 	NetworkUnavailable:    {"FailedToCreateRoute", "CIDRNotAvailable", "InterfaceNotRunning", "|Could not create route r1"},
 	InodesExhausted:       {"EvictionThresholdMet|Attempting to reclaim nodefsInodes"},
 	DiskFull: {
-		"ImageGCFailed|" + cannotFree, "ImageGCFailed|wanted to free 9 bytes", "FreeDiskSpaceFailed|reworded",
+		"ImageGCFailed|" + cannotFree, "ImageGCFailed|wanted to free 9 bytes", "ImageGCFailed|failed to garbage colle", "FreeDiskSpaceFailed|reworded",
 		"EvictionThresholdMet|Attempting to reclaim nodefs", "|kubelet has disk pressure", "NodeHasDiskPressure", "|DiskPressure=True",
 	},
 	MemoryPressure: {
 		"ContainerGCFailed|cannot allocate memory", "EvictionThresholdMet|Attempting to reclaim memory", "|kubelet has insufficient memory available",
 		"SystemOOM", "OOMKilling|Killed process 1", "|Out of memory: Killed process 1",
 	},
-	PIDExhausted:  {"EvictionThresholdMet|Attempting to reclaim pids", "|kubelet has insufficient PID available", "ApproachingKernelPidMax", "ExcessiveZombieProcesses"},
-	FDExhausted:   {"ContainerGCFailed|open /var/log/pods: too many open files", "ApproachingMaxOpenFiles", "|VFS: file-max limit 9 reached"},
+	PIDExhausted: {
+		"EvictionThresholdMet|Attempting to reclaim pids", "|kubelet has insufficient PID available", "ApproachingKernelPidMax", "ExcessiveZombieProcesses",
+		"ContainerGCFailed|fork/exec runc: resource temporarily unavailable", "|sh: fork: retry: later",
+	},
+	FDExhausted:   {"ContainerGCFailed|open /var/log/pods: too many open files", "ApproachingMaxOpenFiles", "|VFS: file-max limit 9 reached", "|inotify_init: too many open files"},
 	ConntrackFull: {"ConntrackFull", "ConntrackExceeded", "|nf_conntrack: table full, dropping packet"},
 	GPUFault:      {"NodeHasNvidiaXidError", "NvidiaXID48Error", "NvidiaXID13Warning", "GpuMemWatchIsNotHealthy", "|NVRM: Xid (PCI:0): 48"},
 	ClockUnsynced: {"|KernelReady, ClockUnsynchronized", "NTPIsDown", "|NTP service is not running"},
@@ -154,7 +157,7 @@ var eventSamples = map[Cause]list{
 	noCause: {
 		"ImageGCFailed|unable to find data in memory cache", "|kubelet is posting ready status", "Rebooted|Node a has been rebooted, boot id: 1", "Rebooted",
 		"Starting|Starting kubelet.", "InvalidDiskCapacity|invalid capacity 0 on image filesystem", "OOMKilling|Memory cgroup out of memory: Killed process 1",
-		"Starting|Starting kube-proxy.", "MissingClusterDNS", "NodeRepairSucceed", "CoreDNSUnreachable|Timeout when running plugin",
+		"Starting|Starting kube-proxy.", "NodeAllocatableEnforced", "MissingClusterDNS", "NodeRepairSucceed", "CoreDNSUnreachable|Timeout when running plugin",
 	},
 }
 

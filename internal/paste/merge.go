@@ -179,7 +179,7 @@ func (m *merged) node() Node {
 	return node
 }
 
-func (n Node) showsFault() bool { return len(diagnosis.Diagnose(n.Node, n.Events, n.Now)) > 0 }
+func (n Node) showsFault() bool { return len(diagnosis.Explain(n.Node, n.Events, n.Now)) > 0 }
 
 // saysSomething is false of loose lines that show no fault, since they do not show health either.
 func (m *merged) saysSomething(node Node) bool {

@@ -2,6 +2,7 @@ package paste
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -96,7 +97,36 @@ func hasEventType(text string) bool {
 }
 
 func holdsRows(text string) bool {
-	return (hasStatus(text) || hasEventType(text)) && innerRow.MatchString(text)
+	return (hasStatus(text) || hasEventType(text)) && (innerRow.MatchString(text) || timelessRows(text) != nil)
+}
+
+// rowStarts returns where each row of the text begins, in order.
+func rowStarts(text string) []int {
+	starts := timelessRows(text)
+	for _, at := range innerRow.FindAllStringSubmatchIndex(text, -1) {
+		starts = append(starts, at[2])
+	}
+	slices.Sort(starts)
+	return slices.Compact(starts)
+}
+
+// timelessRows finds conditions by a known type before a status. One alone may be prose, unless its reason follows.
+func timelessRows(text string) (starts []int) {
+	var sure bool
+	for rest := text; rest != ""; {
+		at := len(text) - len(rest)
+		var kind string
+		kind, rest = cutWord(rest)
+		status, after := cutWord(rest)
+		if isCapital(kind) && isCapital(status) && parseStatus(status) != "" && (diagnosis.KnowsCondition(kind) || isPodCondition(kind)) {
+			reason, _ := cutWord(after)
+			starts, sure = append(starts, at), starts != nil || isReason(reason)
+		}
+	}
+	if !sure {
+		return nil
+	}
+	return starts
 }
 
 func parseStatus(word string) corev1.ConditionStatus {
@@ -138,9 +168,9 @@ func (r *reader) endRow() {
 		return
 	}
 	start := 0
-	for _, at := range innerRow.FindAllStringSubmatchIndex(text, -1) {
-		r.readRow(strings.TrimSpace(text[start:at[2]]))
-		start = at[2]
+	for _, next := range rowStarts(text) {
+		r.readRow(strings.TrimSpace(text[start:next]))
+		start = next
 	}
 	r.readRow(text[start:])
 }
