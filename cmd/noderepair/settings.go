@@ -51,6 +51,8 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.timing.AskTimeout, "ask-timeout", 30*time.Minute, "how long an ask and its approvals are good for")
 	flags.DurationVar(&s.timing.CureTimeout, "cure-timeout", 5*time.Minute, "how long a fault may outlast a successful job before the next step")
 	flags.DurationVar(&s.timing.Settle, "settle-time", 5*time.Minute, "how long a fault must stay away before the node counts as healed")
+	flags.DurationVar(&s.runner.DrainTimeout, "drain-timeout", 10*time.Minute, "how long pods have to leave before a reboot is called off")
+	flags.DurationVar(&s.runner.BootTimeout, "boot-timeout", 10*time.Minute, "how long a rebooted node has to be Ready again")
 	flags.DurationVar(&s.runner.PollInterval, "oos-poll-interval", 5*time.Second, "how often to ask OOS about a running job")
 	flags.DurationVar(&s.runner.LookupTimeout, "oos-lookup-timeout", 3*time.Minute, "how long to look for an unconfirmed execution before the job is Unknown")
 	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
@@ -96,8 +98,8 @@ func (s *settings) validate() error {
 		return errors.New("the Slack channel is missing. Set --slack-channel to its id, which is at the bottom of the channel's details in Slack")
 	case s.leaseDuration < time.Second:
 		return errors.New("--lease-duration is too short. A Lease counts whole seconds, so give it 1s or more")
-	case min(s.timing.AskTimeout, s.timing.Settle, s.timing.CureTimeout, s.runner.PollInterval, s.runner.LookupTimeout) <= 0:
-		return errors.New("--ask-timeout, --settle-time, --cure-timeout, --oos-poll-interval and --oos-lookup-timeout must be above zero")
+	case min(s.timing.AskTimeout, s.timing.Settle, s.timing.CureTimeout, s.runner.PollInterval, s.runner.LookupTimeout, s.runner.DrainTimeout, s.runner.BootTimeout) <= 0:
+		return errors.New("--settle-time, --oos-poll-interval and each time-out must be above zero")
 	}
 	return s.tidyApprovers()
 }

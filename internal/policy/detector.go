@@ -124,7 +124,7 @@ func eventDetector(spec v1beta1.Detector, found *flaws) detector {
 		return nil
 	}
 	return func(o observation) []Fault {
-		latest, count := countEvents(o.events, spec.Reason, pattern, o.now.Add(-within))
+		latest, count := countEvents(o.events, spec.Reason, pattern, o.thisLifeSince(o.now.Add(-within)))
 		if count < max(int(spec.MinCount), 1) {
 			return nil
 		}
@@ -136,6 +136,18 @@ func eventDetector(spec v1beta1.Detector, found *flaws) detector {
 		f.AddEvent(latest)
 		return []Fault{f}
 	}
+}
+
+// thisLifeSince moves t up to the node's creation or last reboot, since earlier events are history.
+func (o observation) thisLifeSince(t time.Time) time.Time {
+	// Timestamps are whole seconds, and an event of the node's first second is its own.
+	times := []time.Time{t, o.node.CreationTimestamp.Add(-time.Second)}
+	for i := range o.events {
+		if e := &o.events[i]; e.Reason == "Rebooted" {
+			times = append(times, diagnosis.LastSeen(e).Add(-time.Second))
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 func countEvents(events []corev1.Event, reason string, pattern *regexp.Regexp, since time.Time) (latest *corev1.Event, count int) {

@@ -126,6 +126,7 @@ func TestEventDetector(t *testing.T) {
 		{"enough across events", []corev1.Event{hung("containerd:1", 2, time.Minute, 0), hung("containerd:2", 1, 0, 0)}, 1},
 		{"too few", []corev1.Event{hung("containerd", 2, time.Minute, 0)}, 0},
 		{"another message", []corev1.Event{hung("java", 9, time.Minute, 0)}, 0},
+		{"before a reboot", []corev1.Event{hung("containerd", 9, 5*time.Minute, 4*time.Minute), {Reason: "Rebooted", LastTimestamp: metav1.NewTime(now)}}, 0},
 		{"too long ago", []corev1.Event{hung("containerd", 9, time.Hour, 11*time.Minute)}, 0},
 		{"a slow series", []corev1.Event{hung("containerd", 9, 24*time.Hour, 0)}, 0},
 		{"no time, as in a paste", []corev1.Event{{Reason: "Hung", Message: "containerd", Count: 3}}, 1},

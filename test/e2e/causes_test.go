@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/test/internal/fakeoos"
 )
 
 // noderepair runs the command line against the sandbox's cluster.
@@ -194,4 +196,28 @@ func TestEventRuleWithASelectorNeedsNoRestart(t *testing.T) {
 	chosen.awaitAsk("restart-runtime")
 	other.awaitCard("No healer can help")
 	wantText(t, "rules check", box.noderepair(rules, "rules", "check", "-", "--node", chosen.name), "00-conntrack/one", "restart-runtime")
+}
+
+func TestLadderOfATemplateAndAnOperationSavedFromACK(t *testing.T) {
+	box := lease(t)
+	given := make(chan string, 1)
+	box.OOS.AddTemplate(fakeoos.Template{Name: "Nudge", Parameters: []string{"regionId", "targets", "times"}, Run: func(parameters string) (string, error) {
+		given <- parameters
+		return `{"nudged": true}`, nil
+	}})
+	box.kubectl(`{apiVersion: v1, kind: List, items: [
+  {apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeOperation, metadata: {name: nudge}, spec: {risk: low, template: {name: Nudge, parameters: {times: 2}}}},
+  {apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeOperation, metadata: {name: restart-ntpd-20240101},
+   spec: {content: `+base64.StdEncoding.EncodeToString([]byte("systemctl restart chronyd.service"))+`,
+     args: "", batch: [1, 5], forward: auto, internal: 30, retry: 2, timeout: 60, version: "20240101"}}]}`, "apply", "-f", "-")
+	t.Cleanup(func() { box.kubectl("", "delete", "nodeoperations", "--all") })
+	box.applyRules(repairer(`{rules: [{detector: {type: cause, cause: clock-unsynced}, healers: [{nodeOperation: nudge}, {nodeOperation: restart-ntpd-20240101}]}]}`))
+	box.restartBot([]string{"--allow-custom-operations"}, nil)
+
+	n := box.freshNode()
+	n.fault("clock-unsynced", "")
+	n.awaitAsk("restart-ntpd-20240101").click("approver", "approve")
+	n.awaitHealed()
+	n.wantRepairs("nudge", "restart-ntpd-20240101")
+	wantText(t, "the template's parameters", <-given, `"times":2`, `"ResourceIds":["i-`)
 }

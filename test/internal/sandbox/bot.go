@@ -174,6 +174,8 @@ func (s *Sandbox) botFlags() []string {
 		"--report-after=2s",
 		"--oos-poll-interval=300ms",
 		"--oos-lookup-timeout=5s",
+		"--drain-timeout=45s",
+		"--boot-timeout=20s",
 		"--lease-duration=4s",
 		// The API server does not let a node's creation time be set in the past.
 		"--join-grace=0s",
