@@ -29,6 +29,8 @@ const (
 	ofKubelet
 	// offHost marks a condition whose heartbeat does not show that the machine is up.
 	offHost
+	// guessed marks a condition that no table holds. The bot does not act on a guess.
+	guessed
 
 	pressure = lingers | ofKubelet
 	eksAgent = falseIsBad | byReason | latches

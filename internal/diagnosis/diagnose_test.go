@@ -179,6 +179,9 @@ func TestDiagnose(t *testing.T) {
 		{"a change to True", nodeWith(), events{event("Any", "Node condition NTPProblem is now: True, reason: NTPIsDown", 0)}, want{ClockUnsynced}},
 		{"a change to False under the bad reason", nodeWith(), events{event("NTPIsDown", "down", minute), event("NTPIsDown", "Node condition NTPProblem is now: False, reason: NTPIsDown", 0)}, nil},
 		{"a change of a condition that is not known", nodeWith(), events{event("TaskHung", "Node condition Homemade is now: False, reason: TaskHung", 0)}, nil},
+		{"such a change that reads like a fault", nodeWith(), events{event("Any", "Node condition GPUProblem is now: True, reason: Any", 0)}, want{GPUFault}},
+		{"and its end", nodeWith(), events{event("Any", "Node condition FanProblem is now: True", minute), event("Any", "Node condition FanProblem is now: False", 0)}, nil},
+		{"a whole node is not judged by such a guess", nodeWith(well), events{event("Any", "Node condition GPUProblem is now: True", 0)}, nil},
 		{"a change in Karpenter's words", nodeWith(), events{event("DiskPressure", "Status condition transitioned, Type: DiskPressure, Status: False -> True, Reason: KubeletHasDiskPressure", 0)}, want{DiskFull}},
 		{"the EKS agent's real reason", nodeWith(), events{event("KernelReady", "ApproachingMaxOpenFiles: 91%", 0)}, want{FDExhausted}},
 	} {
@@ -217,6 +220,16 @@ func TestOnlyWhoAsksIsToldOfRoutineAndGuesses(t *testing.T) {
 		name := fmt.Sprint(tc.node.Spec.Taints, tc.node.Status.Conditions[1:], tc.events)
 		wantOnly(t, "Diagnose "+name, Diagnose(tc.node, tc.events, now), noCause)
 		wantOnly(t, "Explain "+name, Explain(tc.node, tc.events, now), tc.want)
+	}
+}
+
+func TestGuessesByName(t *testing.T) {
+	for name, want := range map[string]Cause{
+		"NvidiaErrorReset": GPUFault, "DataDiskReadonly": FilesystemReadOnly, "InodeProblem": InodesExhausted, "StoragePressureData": DiskFull,
+		"MemoryProblem": MemoryPressure, "ThreadPressure": PIDExhausted, "ConntrackProblem": ConntrackFull, "ChronyUnhealthy": ClockUnsynced,
+		"CRIProblem": RuntimeDown, "RoleError": Unknown, "GPUDriverInstalled": noCause, "HungaryZone": noCause,
+	} {
+		wantOnly(t, name, Explain(nodeWith(well, isTrue(corev1.NodeConditionType(name), 0)), nil, now), want)
 	}
 }
 

@@ -171,6 +171,9 @@ func (h *history) gradeOf(r record) grade {
 
 func (h *history) sightingsOfChange(r record) []sighting {
 	name := r.change.signal.name
+	if r.change.signal.is(guessed) && !h.isFragment() {
+		return nil
+	}
 	// A loose line may hold the message that a condition's row has lost. An event only repeats the row.
 	if _, have := h.conditions[name]; have && r.Reason != "" || h.overrules(r, name) {
 		return nil

@@ -2,7 +2,6 @@ package diagnosis
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -137,22 +136,9 @@ func readStatus(node *corev1.Node) status {
 	return st
 }
 
-// faultName is how detectors name a condition that is bad when True.
-var faultName = regexp.MustCompile(`(?:Problem|Pressure|Errors?|Unhealthy|Failure|Failed|Offline|Unavailable|Hung)$`)
-
 func (st *status) addGuess(c corev1.NodeCondition) {
-	if c.Status != corev1.ConditionTrue || containsAny(strings.ToLower(c.Message), failedChecks) {
-		return
-	}
-	seen := sightingOf(c)
-	if m := readLine(c.Reason + " " + c.Message); m.signal != nil && m.signal.cause != "" && m.signal.marks == 0 {
-		seen.cause = m.signal.cause
-	} else if faultName.MatchString(string(c.Type)) {
-		seen.cause = Unknown
-	} else {
-		return
-	}
-	st.guesses = append(st.guesses, seen)
+	r := reading{c, guessSignal(string(c.Type), c.Message)}
+	st.guesses = append(st.guesses, r.sightings(sightingOf(c))...)
 }
 
 // addRuntimeVersion reads the version that kubelet posts when the runtime does not answer. Ready knows better, if it says anything.

@@ -126,7 +126,7 @@ func readChange(line string) meaning {
 		signal := conditionsByName.first(kind)
 		switch {
 		case signal == nil && joint == " is now:":
-			return noFault // whatever its reason sounds like
+			return changeTo(state{guessSignal(kind, line), status}, reason, line)
 		case signal == nil:
 		case signal.name == ready && !containsAny(line, list{"Kubelet", "NodeStatus"}): // pods are Ready too
 		default:

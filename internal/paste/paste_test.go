@@ -137,6 +137,10 @@ func TestEvents(t *testing.T) { check(t, eventExamples) }
 
 var fieldExamples = []example{
 	{"YAML with bad indentation", "- message: 'container runtime\n      is down'\n    reason: KubeletNotReady\n  status: \"False\" # sic\n type: Ready", "node\n" + down},
+	{"in a comment", "# - reason: FilesystemIsReadOnly\n#\n#   status: 'False'\n#   type: ReadonlyFilesystem", "node\nReadonlyFilesystem=False FilesystemIsReadOnly: "},
+	{"in a diff", "+status: 'True'\n+type: Ready", "node\nReady=True : "},
+	{"in a CI log", "2026-03-02T10:00:00.1234567Z status: 'True'\n2026-03-02T10:00:00.1234568Z type: Ready", "node\nReady=True : "},
+	{"escaped line ends", `Name:\tw-1\nTaints: node.kubernetes.io/unreachable:NoSchedule\n`, "node w-1\ntaint node.kubernetes.io/unreachable"},
 	{"grep of YAML", "status: true\ntype: DiskPressure\nstatus: \"True\"\ntype: Ready", "node\nDiskPressure=True : \nReady=True : "},
 	{"stray punctuation", "kind: Node.\nmetadata:\n  name: w-1\nstatus:\n  conditions:\n  - status: True.\n    type: ' Ready '", "node w-1\nReady=True : "},
 	{"fields on one line", "Type: Ready, Status: False, Reason: KubeletNotReady, Message: container runtime is down", "node\n" + down},

@@ -17,8 +17,10 @@ const separator = "---"
 var (
 	colourCode = regexp.MustCompile(`(?:\x1b|\^\[|␛)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B|\[[0-9;]{1,11}m\b`)
 	quoteMarks = regexp.MustCompile(`^ *(?:> ?)+`)
-	fence      = regexp.MustCompile("^(?:(?:```+|~~~+) ?[\\w-]*|\\{(?:code|noformat)[^}]*\\})$")
-	markup     = regexp.MustCompile(`</?(?:b|code|pre|p|details|summary|t[dhr])>|<br ?/?>|\*\*`)
+	// margin is what a comment, a diff or a CI log puts before a line.
+	margin = regexp.MustCompile(`^(?:\s*(?:#|//) ?|\+|\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z ?)`)
+	fence  = regexp.MustCompile("^(?:(?:```+|~~~+) ?[\\w-]*|\\{(?:code|noformat)[^}]*\\})$")
+	markup = regexp.MustCompile(`</?(?:b|code|pre|p|details|summary|t[dhr])>|<br ?/?>|\*\*`)
 )
 
 // decode returns the text of UTF-8, or of UTF-16 with a byte-order mark. Signals
@@ -48,6 +50,7 @@ func clean(text string) string {
 	text = strings.ReplaceAll(text, "\r\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
+	text = withoutMargin(withLineEnds(text))
 	var cleaned strings.Builder
 	cleaned.Grow(len(text) + 1)
 	for line := range lines(text) {
@@ -55,6 +58,28 @@ func clean(text string) string {
 		cleaned.WriteByte('\n')
 	}
 	return cleaned.String()
+}
+
+// withLineEnds restores output that a program printed as one escaped string. The reader unescapes JSON itself.
+func withLineEnds(text string) string {
+	line := strings.TrimSpace(text)
+	if strings.Contains(line, "\n") || !strings.Contains(line, `\n`) || strings.ContainsAny(line[:1], "{[") || startsWith(logLine, line) {
+		return text
+	}
+	return strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\"`, `"`).Replace(strings.Trim(line, `"`))
+}
+
+// withoutMargin takes away a margin that every line has. On only some lines, the same marks mean something else.
+func withoutMargin(text string) string {
+	var bare strings.Builder
+	for line := range lines(text) {
+		mark := margin.FindString(line[:min(len(line), maxHead)])
+		if mark == "" && strings.TrimSpace(line) != "" {
+			return text
+		}
+		bare.WriteString(line[len(mark):] + "\n")
+	}
+	return bare.String()
 }
 
 func plainCharacters(line string) string {
