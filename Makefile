@@ -30,7 +30,7 @@ build: ## Build bin/noderepair and bin/noderepair-sandbox
 	go build -o bin/ ./cmd/noderepair ./test/cmd/noderepair-sandbox
 
 demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=127.0.0.1:8080)
-	exec bin/noderepair-sandbox --dir .demo $(if $(NODES),--nodes $(NODES)) $(if $(LISTEN),--listen $(LISTEN))
+	exec bin/noderepair-sandbox --dir .demo $(if $(NODES),--nodes $(NODES)) $(if $(LISTEN),--listen $(LISTEN)) $(addprefix --bot-arg=,$(BOT_ARGS))
 
 # -count=1: Go's test cache cannot see the binaries that end-to-end tests build.
 # -parallel: end-to-end tests mostly wait, so more can run than there are cores.

@@ -49,7 +49,7 @@ const (
 type knowledge struct {
 	cause                  Cause
 	title, summary, advice string
-	healers                list
+	healers, futile        list
 	// symptoms are the causes that this one can bring about.
 	symptoms []Cause
 	// asSymptom begins the sentence that calls this cause a symptom. moral ends the one about a symptom of its own.
@@ -110,6 +110,7 @@ var causes = []knowledge{
 		advice: "Remove dead containers by id: list them with ctr -n k8s.io containers ls -q, then use crictl rm. " +
 			"Restarts do not cure this, and after a reboot no pod starts.",
 		healers:   list{pruneContainers},
+		futile:    list{restartKubelet, restartRuntime, reboot},
 		symptoms:  []Cause{PLEGUnhealthy, KubeletUnhealthy},
 		moral:     "and no restart or reboot cures it",
 		stopsNode: true,
@@ -232,7 +233,7 @@ func Causes() []Cause {
 // Describe returns a finding of the cause with no evidence. An id that is no cause is described as Unknown.
 func Describe(cause Cause) Finding {
 	k := knowledgeOf(cause)
-	return Finding{Cause: k.cause, Title: k.title, Summary: k.summary, Advice: k.advice, Healers: slices.Clone(k.healers)}
+	return Finding{Cause: k.cause, Title: k.title, Summary: k.summary, Advice: k.advice, Healers: slices.Clone(k.healers), Futile: slices.Clone(k.futile)}
 }
 
 func knowledgeOf(cause Cause) knowledge {

@@ -75,7 +75,7 @@ var hostAlive = variant{
 }
 
 func (v variant) apply(f *Finding) {
-	f.Summary, f.Advice, f.Futile = cmp.Or(v.summary, f.Summary), cmp.Or(v.advice, f.Advice), slices.Clone(v.futile)
+	f.Summary, f.Advice, f.Futile = cmp.Or(v.summary, f.Summary), cmp.Or(v.advice, f.Advice), append(f.Futile, v.futile...)
 	f.Healers = slices.DeleteFunc(append(f.Healers, v.healers...), func(op string) bool { return slices.Contains(v.futile, op) })
 }
 

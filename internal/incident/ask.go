@@ -91,7 +91,7 @@ func (p *pass) hearDenial(pr *Problem) {
 	}
 	by := verdict.Votes[0].By
 	p.note(Entry{Key: "denied/" + pr.Ask.ID, Kind: EntryDenied, Text: fmt.Sprintf("@%s denied %s. It was not run.", by.Name, pr.Ask.Operation)})
-	pr.Ask, pr.DeniedBy = nil, &by
+	pr.Ask, pr.Next, pr.DeniedBy = nil, nil, &by
 }
 
 // withdraw ends the problem's ask, if it has one.

@@ -11,9 +11,10 @@ import (
 // hasJob reports whether a job for the problem is on its way or under way.
 func (p *pass) hasJob(pr *Problem) bool {
 	if intent := p.inc.Intent; intent != nil && intent.Spec.Problem == pr.Key {
-		pr.State, pr.Wait = Repairing, starting(intent.Spec.Operation)
 		if intent.Spec.RequestedBy == probeRequester {
-			pr.State, pr.Wait = Verifying, probing
+			pr.showProbing()
+		} else {
+			pr.State, pr.Wait = Repairing, starting(intent.Spec.Operation)
 		}
 		return true
 	}
@@ -23,7 +24,7 @@ func (p *pass) hasJob(pr *Problem) bool {
 	}
 	switch run := p.inc.Runs[i]; {
 	case run.Probe:
-		p.halt(pr, Verifying, probing)
+		pr.showProbing()
 	case run.Phase == v1beta1.PhasePending:
 		p.halt(pr, Repairing, policy.Wait{Reason: "pending", Text: "Waiting for OOS to take " + run.Operation + "."})
 	default:

@@ -135,6 +135,8 @@ type Run struct {
 	LastLine string `json:"lastLine,omitempty"`
 	// Probe is set for a read-only look at the machine, which is no repair.
 	Probe bool `json:"probe,omitempty"`
+	// Cordoned is set if the job got as far as its cordon, which makes even a cancelled one an attempt.
+	Cordoned bool `json:"cordoned,omitempty"`
 	// Exited is set if the script is known to have run to an exit code.
 	Exited bool `json:"exited,omitempty"`
 	// Outlasted is set once the fault has been seen to outlast the job, which then gets no credit.
@@ -166,7 +168,8 @@ func (inc *Incident) Active() bool {
 // Request returns the open request with that id.
 func (inc *Incident) Request(id string) (approvals.Request, bool) {
 	for _, p := range inc.Problems {
-		if dispatched := inc.Intent != nil && inc.Intent.Spec.Problem == p.Key; p.Ask != nil && p.Ask.ID == id && !dispatched {
+		dispatched := inc.Intent != nil && inc.Intent.Spec.Problem == p.Key && inc.Intent.Spec.RequestedBy != probeRequester
+		if p.Ask != nil && p.Ask.ID == id && !dispatched {
 			return p.Ask.Request, true
 		}
 	}

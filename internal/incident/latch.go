@@ -2,6 +2,7 @@ package incident
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,13 +12,15 @@ import (
 )
 
 // Latch remembers a condition that comes from a log pattern. Such a condition
-// stays bad after a cure, and turns good when its detector restarts, so only a
-// reboot or a look at the machine can end it.
+// stays bad after a cure, and turns good when its detector restarts, so it is
+// ended by a look at the machine.
 type Latch struct {
 	Condition corev1.NodeCondition `json:"condition"`
 	Cause     diagnosis.Cause      `json:"cause"`
 	BootID    string               `json:"bootID"`
-	// ResetAt is when the node stopped reporting it.
+	// Rebooted is set once the node has booted since the reading.
+	Rebooted bool `json:"rebooted,omitempty"`
+	// ResetAt is when the node stopped reporting it, or rebooted.
 	ResetAt time.Time `json:"resetAt,omitzero"`
 	// Over is set once this reading is known to be history.
 	Over bool `json:"over,omitempty"`
@@ -26,6 +29,14 @@ type Latch struct {
 // sameReading tells the remembered report from a new one of the same type.
 func (l *Latch) sameReading(c corev1.NodeCondition) bool {
 	return c.Type == l.Condition.Type && c.Status == l.Condition.Status && c.LastTransitionTime.Equal(&l.Condition.LastTransitionTime)
+}
+
+// checkable reports whether collect-diagnostics looks at what this condition watches.
+// Its word that the cause is absent says nothing of, say, a disk's bad blocks.
+func (l *Latch) checkable() bool {
+	c := l.Condition
+	return slices.Contains([]corev1.NodeConditionType{"KernelDeadlock", "ReadonlyFilesystem", "XfsShutdown", "CperHardwareErrorFatal"}, c.Type) ||
+		strings.Contains(strings.ToLower(string(c.Type)+c.Reason), "xid")
 }
 
 // Believed returns the node with its latched conditions as the incident knows them to be.
@@ -38,7 +49,7 @@ func (inc *Incident) Believed(node *corev1.Node) *corev1.Node {
 	for _, latch := range inc.Latches {
 		i := slices.IndexFunc(conditions, func(c corev1.NodeCondition) bool { return c.Type == latch.Condition.Type })
 		switch {
-		case latch.Over || latch.BootID != node.Status.NodeInfo.BootID:
+		case latch.Over:
 			conditions = slices.DeleteFunc(conditions, latch.sameReading)
 		case i < 0:
 			conditions = append(conditions, latch.Condition)
@@ -54,7 +65,9 @@ func (inc *Incident) Believed(node *corev1.Node) *corev1.Node {
 func (p *pass) followLatches() {
 	var latches []Latch
 	for _, latch := range p.inc.Latches {
-		latch.Over = latch.Over || latch.BootID != p.Node.BootID
+		if latch.BootID != p.Node.BootID {
+			latch.BootID, latch.Rebooted, latch.ResetAt = p.Node.BootID, true, p.now
+		}
 		i := slices.IndexFunc(p.Latched, func(l diagnosis.Latch) bool { return l.Condition.Type == latch.Condition.Type })
 		switch {
 		case i >= 0 && latch.sameReading(p.Latched[i].Condition):

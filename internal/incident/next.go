@@ -143,12 +143,16 @@ func (p *pass) decide() {
 		if pr.State.Ended() || pr.State == Watching {
 			continue
 		}
+		asked := pr.Next
 		pr.Next = nil
 		p.hearDenial(pr)
 		if fault := p.fault(pr.Key); fault != nil {
 			p.treat(pr, fault)
 		} else {
 			p.verify(pr)
+		}
+		if pr.Ask != nil && pr.Next == nil {
+			pr.Next = asked // an ask that waits out a probe still shows its plan
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (p *pass) fault(key string) *policy.Fault {
 
 func (p *pass) repairedSince(key string, t time.Time) bool {
 	return slices.ContainsFunc(p.Jobs, func(job v1beta1.NodeJob) bool {
-		return job.Spec.Problem == key && job.Status.Phase == v1beta1.PhaseSucceeded &&
+		return job.Spec.Problem == key && job.Spec.Operation != p.Probe.Name && job.Status.Phase == v1beta1.PhaseSucceeded &&
 			job.Status.FinishedAt != nil && !t.After(job.Status.FinishedAt.Time)
 	})
 }

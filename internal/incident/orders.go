@@ -66,14 +66,17 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 // can be Pending for minutes while OOS is away, and the world moves on.
 func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 	if !p.isForThisNode(job) {
-		return "The node was removed before the job could start."
+		return "The node was removed first."
 	}
 	if p.Node.BootID != job.Spec.BootID {
-		return "The node rebooted before the job could start."
+		return "The node rebooted first."
 	}
 	fault := p.fault(job.Spec.Problem)
+	if pr := p.problem(job.Spec.Problem); fault == nil && pr != nil && p.successor(pr) != nil {
+		return "The evidence now shows another cause: " + p.successor(pr).Title + "."
+	}
 	if fault == nil {
-		return "The fault cleared before the job could start."
+		return "The fault cleared first."
 	}
 	if wait := cmp.Or(switchedOff(fault, job.Spec.Operation), p.Limits.Storm(p.Fleet)); wait != nil {
 		return wait.Text
@@ -84,7 +87,7 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 			return "OOS is not taking commands."
 		}
 	} else if !p.permitted(job, fault.Ladder) {
-		return "The plan, the rules or the approvers changed before the job could start."
+		return "The plan, the rules or the approvers changed first."
 	}
 	return ""
 }

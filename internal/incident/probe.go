@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/diagnosis"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -28,8 +30,6 @@ func (p *pass) investigates(pr *Problem, f *policy.Fault) bool {
 	return slices.ContainsFunc(p.latchesOf(f), func(latch *Latch) bool { return p.questions(pr, f, latch) })
 }
 
-var probing = policy.Wait{Reason: "probing", Text: "Collecting evidence from the node, which changes nothing on it."}
-
 // questions checks a latch against the machine once its detector has reset it, or a repair may have cured it.
 func (p *pass) questions(pr *Problem, f *policy.Fault, latch *Latch) bool {
 	reset := !latch.ResetAt.IsZero()
@@ -48,6 +48,12 @@ func (p *pass) questions(pr *Problem, f *policy.Fault, latch *Latch) bool {
 	switch bad, checked := p.verdict(probe, latch); {
 	case checked && !bad:
 		p.endLatch(pr, latch, fmt.Sprintf("The machine no longer shows the fault behind %s.", condition))
+	case checked && latch.Rebooted:
+		p.note(Entry{Key: entryKey("reset", string(condition), latch.ResetAt), Kind: EntryFound, Text: fmt.Sprintf(
+			"The machine shows the fault behind %s again after its reboot.", condition)})
+		return false
+	case latch.Rebooted:
+		p.endLatch(pr, latch, fmt.Sprintf("%s has not been raised again since the reboot. The machine itself could not be checked.", condition))
 	case checked && reset:
 		p.note(Entry{Key: entryKey("reset", string(condition), latch.ResetAt), Kind: EntryFound, Text: fmt.Sprintf(
 			"%s has cleared only because its detector restarted. The machine still shows the fault.", condition)})
@@ -67,7 +73,8 @@ func (p *pass) verdict(probe *Run, latch *Latch) (bad, checked bool) {
 	if probe == nil {
 		return false, false
 	}
-	return p.Probes[probe.Job].Verdict(latch.Cause)
+	bad, checked = p.Probes[probe.Job].Verdict(latch.Cause)
+	return bad, checked && (bad || latch.checkable())
 }
 
 // unconfirmed reports whether only a latch, which never clears, says that the last repair failed.
@@ -114,7 +121,17 @@ func (p *pass) startProbe(pr *Problem, f *policy.Fault) bool {
 		return true
 	}
 	p.inc.Intent, p.create = p.intend(pr, policy.Step{Operation: p.Probe}), true
-	p.inc.Intent.Spec.RequestedBy = probeRequester
-	p.halt(pr, Verifying, probing)
+	// Probes are numbered apart, so that an ask, which is bound to its job's name, outlives them.
+	p.inc.Intent.Job, p.inc.Intent.Spec.RequestedBy = p.nextJobName(probePrefix(p.Node.UID)), probeRequester
+	pr.showProbing()
 	return true
+}
+
+func probePrefix(node types.UID) string { return string(node) + "-probe" }
+
+// showProbing leaves a problem that is with a person as it is.
+func (pr *Problem) showProbing() {
+	if pr.Ask == nil && pr.State != NeedsHuman {
+		pr.State, pr.Wait = Verifying, policy.Wait{Reason: "probing", Text: "Collecting evidence from the node, which changes nothing on it."}
+	}
 }

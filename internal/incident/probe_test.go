@@ -46,9 +46,13 @@ var (
 func TestRestartOfTheDetectorIsNoRecovery(t *testing.T) {
 	w := newWorld(t)
 	report := w.readOnly(reboot)
+	asked := w.ask().ID
 	report(corev1.ConditionFalse)
 	w.elapse(2 * settle)
 	w.want(AwaitingApproval, "approval")
+	if w.ask().ID != asked || w.inc.Lead().Next == nil {
+		t.Error("the probe cost the ask or its plan")
+	}
 
 	w.machine = mended
 	w.elapse(w.Timing.patience())
@@ -104,7 +108,7 @@ func TestRebootEndsALatchBeforeTheDetectorIsBack(t *testing.T) {
 	w.readOnly(reboot)
 	w.vote("U1", approvals.Approve)
 	w.run()
-	w.Node.BootID = "another"
+	w.Node.BootID, w.machine = "another", mended
 	w.finish(v1beta1.PhaseSucceeded)
 	w.elapse(settle)
 	w.want(Healed, "healed", "reboot")
@@ -173,4 +177,49 @@ func TestSilenceDuringARebootIsNoNews(t *testing.T) {
 	if news := w.inc.Timeline[told:]; len(news) > 0 {
 		t.Errorf("told %+v", news)
 	}
+}
+
+func TestRebootThatResetsTheDetectorAndCuresNothing(t *testing.T) {
+	w := newWorld(t)
+	report := w.readOnly(reboot)
+	w.vote("U1", approvals.Approve)
+	w.run()
+	w.Node.BootID = "another"
+	report(corev1.ConditionFalse)
+	w.finish(v1beta1.PhaseSucceeded)
+	w.elapse(2 * settle)
+	w.want(NeedsHuman, "out-of-healers", "reboot")
+}
+
+func TestCleanCheckClearsOnlyWhatItLooksAt(t *testing.T) {
+	w := newWorld(t)
+	w.Probes["probe"] = diagnosis.ReadProbe("check hardware-fault ok\nCollected diagnostics.")
+	for condition, want := range map[corev1.NodeConditionType]bool{"CperHardwareErrorFatal": true, "DiskBadBlock": false} {
+		latch := Latch{Condition: corev1.NodeCondition{Type: condition}, Cause: diagnosis.HardwareFault}
+		if _, checked := (&pass{Facts: w.Facts}).verdict(&Run{Job: "probe"}, &latch); checked != want {
+			t.Errorf("%s: checked = %v", condition, checked)
+		}
+	}
+}
+
+func TestProbeRepairsNothing(t *testing.T) {
+	w := newWorld(t)
+	f := stall()
+	f.Conditions, f.EventReasons, f.LastEvent = nil, []string{"PLEGUnhealthy"}, w.now
+	w.show(f)
+	w.want(AwaitingApproval, "approval")
+}
+
+func TestCancelledDrainsCountAsAttempts(t *testing.T) {
+	w := newWorld(t)
+	step := rung("reboot", v1beta1.RiskDisruptive, 0)
+	step.Steps = []v1beta1.Step{{Action: v1beta1.ActionCordon}, {Action: v1beta1.ActionDrain}}
+	w.oosDown = true // which keeps the job where it can be stopped
+	for range 3 {
+		w.show(ruled(diagnosis.MemoryPressure, "MemoryPressure", step))
+		w.Jobs[len(w.Jobs)-1].Status.Steps = make([]v1beta1.StepStatus, 1)
+		w.show()
+	}
+	w.show(ruled(diagnosis.MemoryPressure, "MemoryPressure", step))
+	w.want(NeedsHuman, "too-many-attempts")
 }

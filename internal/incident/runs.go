@@ -84,7 +84,7 @@ func (p *pass) followJobs() {
 	if intent := p.inc.Intent; intent != nil && !p.awaitsAcceptance(p.job(intent.Job)) {
 		p.inc.Intent = nil
 	}
-	for _, job := range slices.SortedFunc(slices.Values(p.Jobs), bySequence) {
+	for _, job := range slices.SortedFunc(slices.Values(p.Jobs), oldestFirst) {
 		if job.Spec.NodeUID == p.inc.Node.UID && inEpisode(&job) && p.run(job.Name) == nil {
 			p.adopt(&job)
 		}
@@ -110,13 +110,13 @@ func (p *pass) adopt(job *v1beta1.NodeJob) {
 
 	pr := p.problem(run.Problem)
 	if pr == nil {
-		pr = p.addProblem(Problem{Key: run.Problem, FirstSeen: run.CreatedAt})
+		pr = p.addProblem(Problem{Key: run.Problem, State: Verifying, FirstSeen: run.CreatedAt})
 		pr.describe(&policy.Fault{Finding: diagnosis.Describe(diagnosis.Cause(run.Problem))})
 	}
-	pr.State, pr.Ask = Repairing, nil // the yes is spent
 	if run.Probe {
 		return
 	}
+	pr.State, pr.Ask = Repairing, nil // the yes is spent
 	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Detail: "NodeJob " + run.Job,
 		Text: fmt.Sprintf("Starting %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
 }
@@ -157,7 +157,15 @@ func (p *pass) follow(run *Run) {
 	if run.Exited = status.ExitCode != nil; run.Exited {
 		run.LastLine = status.Output[strings.LastIndexByte(status.Output, '\n')+1:]
 	}
-	p.note(result(run, status.StepResult))
+	run.Cordoned = job != nil && slices.ContainsFunc(job.Spec.Steps[:min(len(status.Steps), len(job.Spec.Steps))],
+		func(s v1beta1.Step) bool { return s.Action == v1beta1.ActionCordon })
+
+	entry := result(run, status.StepResult)
+	if pr := p.problem(run.Problem); run.Probe && pr != nil {
+		// The hourly look at a latch is told once for each stage of the ladder.
+		entry.Key = entryKey(fmt.Sprint("evidence/", len(p.openRuns(pr.Key))), pr.Key, pr.FirstSeen)
+	}
+	p.note(entry)
 }
 
 func result(run *Run, r v1beta1.StepResult) Entry {
@@ -168,6 +176,9 @@ func result(run *Run, r v1beta1.StepResult) Entry {
 	if run.Probe && run.Phase != v1beta1.PhaseSucceeded {
 		e.Kind, e.Text = EntryWithdrawn, "Going on without evidence from the node. "+run.Message
 	}
+	if run.Cordoned && run.Phase == v1beta1.PhaseCancelled {
+		e.Text += " It had got as far as the cordon, so pods may have been evicted."
+	}
 	if r.ExecutionID != "" {
 		e.Detail = "OOS execution " + r.ExecutionID
 	}
@@ -176,7 +187,7 @@ func result(run *Run, r v1beta1.StepResult) Entry {
 
 // intend resolves a step into the job that would run it.
 func (p *pass) intend(pr *Problem, step policy.Step) *Intent {
-	return &Intent{Job: p.nextJobName(), Spec: v1beta1.NodeJobSpec{
+	return &Intent{Job: p.nextJobName(string(p.Node.UID)), Spec: v1beta1.NodeJobSpec{
 		NodeName: p.Node.Name, NodeUID: p.Node.UID, ProviderID: p.Node.ProviderID, BootID: p.Node.BootID,
 		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: cmp.Or(pr.Rule, "diagnosis"),
 		Operation: step.Name, Risk: step.Risk, Steps: step.Steps,
@@ -184,26 +195,27 @@ func (p *pass) intend(pr *Problem, step policy.Step) *Intent {
 }
 
 // nextJobName is the same for any two bots that see the same jobs, so creating it is a compare-and-swap.
-func (p *pass) nextJobName() string {
+func (p *pass) nextJobName(prefix string) string {
 	last := 0
 	for i := range p.Jobs {
-		last = max(last, sequence(p.Jobs[i].Name, string(p.Node.UID)))
+		last = max(last, sequence(p.Jobs[i].Name, prefix))
 	}
 	for _, run := range p.inc.Runs {
-		last = max(last, sequence(run.Job, string(p.Node.UID)))
+		last = max(last, sequence(run.Job, prefix))
 	}
-	return fmt.Sprintf("%s-%d", p.Node.UID, last+1)
+	return fmt.Sprintf("%s-%d", prefix, last+1)
 }
 
 // sequence is 0 for a name that the bot would not give.
-func sequence(job, nodeUID string) int {
-	n, err := strconv.ParseUint(strings.TrimPrefix(job, nodeUID+"-"), 10, 31)
+func sequence(job, prefix string) int {
+	n, err := strconv.ParseUint(strings.TrimPrefix(job, prefix+"-"), 10, 31)
 	if err != nil {
 		return 0
 	}
 	return int(n)
 }
 
-func bySequence(a, b v1beta1.NodeJob) int {
-	return sequence(a.Name, string(a.Spec.NodeUID)) - sequence(b.Name, string(b.Spec.NodeUID))
+func oldestFirst(a, b v1beta1.NodeJob) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		sequence(a.Name, string(a.Spec.NodeUID))-sequence(b.Name, string(b.Spec.NodeUID)))
 }

@@ -120,7 +120,7 @@ const attemptWindow = 24 * time.Hour
 func (p *pass) attempts(key string) int {
 	made := 0
 	for _, run := range p.inc.Runs {
-		if run.Problem == key && !run.Probe && run.Phase != v1beta1.PhaseCancelled && (run.Outcome == "" || p.now.Sub(run.CreatedAt) < attemptWindow) {
+		if run.Problem == key && !run.Probe && (run.Phase != v1beta1.PhaseCancelled || run.Cordoned) && (run.Outcome == "" || p.now.Sub(run.CreatedAt) < attemptWindow) {
 			made++
 		}
 	}

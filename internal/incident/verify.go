@@ -93,7 +93,7 @@ func (p *pass) cure(pr *Problem) *Run {
 	for i := len(p.inc.Runs) - 1; i >= 0; i-- {
 		run := &p.inc.Runs[i]
 		switch {
-		case run.Probe || run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
+		case run.Operation == p.Probe.Name || run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
 		case run.Problem == pr.Key && run.Outcome == "" && run.Phase == v1beta1.PhaseSucceeded && !run.Outlasted:
 			return run
 		default:

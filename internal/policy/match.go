@@ -84,9 +84,21 @@ func (rs *Rules) apply(r rule, f *Fault, node *corev1.Node) {
 	default:
 		f.Rule, f.Wait, f.Paused, f.Observe = r.name, r.wait, f.Paused || r.paused, f.Observe || r.observe
 		f.Ladder, f.TellOnly = rs.ladder(r.ladder, node), len(r.ladder) == 0
-		// A rule on a signal is taken at its word. One on a cause leaves the judgement to diagnosis.
-		if r.signal.Type == v1beta1.DetectCause {
-			f.Ladder = slices.DeleteFunc(f.Ladder, func(s Step) bool { return slices.Contains(f.Futile, s.Name) })
+		f.weighFutile(r.signal.Type)
+	}
+}
+
+// weighFutile deals with steps that the evidence rules out. A rule on a cause
+// leaves the judgement to diagnosis. One on a signal keeps them, but a person decides.
+func (f *Fault) weighFutile(detector v1beta1.DetectorType) {
+	futile := func(s Step) bool { return slices.Contains(f.Futile, s.Name) }
+	if detector == v1beta1.DetectCause {
+		f.Ladder = slices.DeleteFunc(f.Ladder, futile)
+	}
+	for i := range f.Ladder {
+		if step := &f.Ladder[i]; futile(*step) {
+			step.Approvals = max(step.Approvals, 1)
+			step.Description = "The evidence says that this cannot help. " + step.Description
 		}
 	}
 }
@@ -163,9 +175,10 @@ func podsCanStop(node *corev1.Node) bool {
 }
 
 // hasDevices reports whether the node offers an extended resource, such as nvidia.com/gpu.
+// The count does not matter: it reads 0 while the device plugin is down and pods still hold devices.
 func hasDevices(node *corev1.Node) bool {
-	for name, quantity := range node.Status.Capacity {
-		if strings.Contains(string(name), "/") && !quantity.IsZero() {
+	for name := range node.Status.Capacity {
+		if strings.Contains(string(name), "/") {
 			return true
 		}
 	}

@@ -127,12 +127,11 @@ func TestDetectorRestartIsNoRecoveryAndARebootIs(t *testing.T) {
 	n := box.freshNode()
 	pods := n.pods()
 	n.fault("kernel-deadlock", "")
-	first := n.awaitAsk("reboot")
+	ask := n.awaitAsk("reboot")
 
 	must(t, box.RestartDetector(t.Context(), n.name))
 	n.awaitReply("only because its detector restarted")
-	await(t, "a new ask", func() bool { return n.awaitAsk("reboot").value != first.value })
-	n.awaitAsk("reboot").click("approver", "approve")
+	ask.click("approver", "approve")
 
 	n.awaitHealed()
 	n.wantRepairs("reboot")
@@ -220,4 +219,12 @@ func TestLadderOfATemplateAndAnOperationSavedFromACK(t *testing.T) {
 	n.awaitHealed()
 	n.wantRepairs("nudge", "restart-ntpd-20240101")
 	wantText(t, "the template's parameters", <-given, `"times":2`, `"ResourceIds":["i-`)
+}
+
+func TestRebootThatCuresNothingIsNotHealed(t *testing.T) {
+	n := lease(t).freshNode()
+	n.fault("kernel-deadlock", "nothing")
+	n.awaitAsk("reboot").click("approver", "approve")
+	n.awaitCard(n.name+" needs you", "no healer is left")
+	n.wantRepairs("reboot")
 }

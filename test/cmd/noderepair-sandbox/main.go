@@ -47,6 +47,7 @@ func newCommand() *cobra.Command {
 	flags.IntVar(&options.Nodes, "nodes", sandbox.DefaultNodes, "number of simulated nodes")
 	flags.StringVar(&options.Listen, "listen", sandbox.DefaultListen, "loopback address of the page")
 	flags.StringVar(&options.BotBinary, "bot", besideThisProgram("noderepair"), "path of the noderepair program")
+	flags.StringArrayVar(&options.BotArgs, "bot-arg", nil, "a further flag for the bot, such as --bot-arg=--allow-custom-operations")
 	return cmd
 }
 
