@@ -153,6 +153,7 @@ func (f *activeFault) onDisk() bool {
 func (m *Machine) df(_ context.Context, p *shell.Process) error {
 	flags := p.Flags()
 	flags.BoolP("human-readable", "h", false, "")
+	flags.BoolP("portability", "P", false, "")
 	inodes := flags.BoolP("inodes", "i", false, "")
 	paths, err := p.Parse(flags, 0, shell.Many)
 	if err != nil {

@@ -43,6 +43,10 @@ type Config struct {
 	Runtime string
 	// OtherUnits are installed and running, and nothing depends on them.
 	OtherUnits []string
+	// DisabledUnits are installed and stopped, and do not start at boot.
+	DisabledUnits []string
+	// DockershimLink keeps dockershim's socket as a link to the runtime's.
+	DockershimLink bool
 	// Missing lists the units and programs that are not installed.
 	Missing []string
 	// BrokenUnit fails whenever it is started.
@@ -101,7 +105,7 @@ func NewWith(name string, config Config) *Machine {
 		disk:    disk{seen: map[effect]usage{}},
 		raised:  []problem{ntpProblem},
 	}
-	for _, unit := range append([]string{kubeletUnit, config.Runtime, config.TimeDaemon}, config.OtherUnits...) {
+	for _, unit := range slices.Concat([]string{kubeletUnit, config.Runtime, config.TimeDaemon}, config.OtherUnits, config.DisabledUnits) {
 		if !slices.Contains(config.Missing, unit) {
 			m.running[unit] = true
 		}
@@ -130,7 +134,8 @@ func (m *Machine) ProcessStarts() int {
 }
 
 // Reboot restarts the machine at once, or starts it if it is off. /run and /tmp
-// are lost, and so is what the detector and the kernel's log remembered.
+// are lost, and so is what the detector and the kernel's log remembered. A fault
+// that the reboot did not cure shows in the new log, where the detector sees it again.
 func (m *Machine) Reboot() {
 	m.update(func() {
 		m.boot()
@@ -139,6 +144,7 @@ func (m *Machine) Reboot() {
 		m.apply(rebooted)
 		for _, fault := range m.faults {
 			m.showInKernel(fault)
+			m.detector.notice(fault.problem)
 		}
 	})
 }
@@ -190,7 +196,7 @@ func (m *Machine) boot() {
 	m.shell.Files.Clear("/run")
 	m.shell.Files.Clear("/tmp")
 	for unit := range m.running {
-		m.running[unit] = true
+		m.running[unit] = m.enabled(unit)
 	}
 }
 
@@ -206,11 +212,15 @@ func (m *Machine) now() time.Time {
 // install returns the files of a node that kubeadm set up.
 func (m *Machine) install() *shell.Files {
 	socket := runtimes[m.config.Runtime].socket
-	return shell.NewFiles(map[string]string{
+	files := shell.NewFiles(map[string]string{
 		"/etc/hostname":                m.name + "\n",
 		"/var/lib/kubelet/config.yaml": "kind: KubeletConfiguration\ncontainerRuntimeEndpoint: unix://" + socket + "\n",
 		socket:                         "",
 		containerdConfig:               "version = 2\n",
 		fmt.Sprintf("/proc/%d/cmdline", kubeletPID): "/usr/bin/kubelet\x00--config=/var/lib/kubelet/config.yaml\x00",
 	})
+	if m.config.DockershimLink {
+		files.Add("/var/run/dockershim.sock", shell.File{Target: socket})
+	}
+	return files
 }

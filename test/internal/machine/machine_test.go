@@ -206,13 +206,16 @@ func TestLogConditionsFollowTheDetectorAndNotTheMachine(t *testing.T) {
 		if slices.Equal(good, bad) {
 			t.Errorf("%s still shows on a healthy machine", fault)
 		}
-		for _, restart := range []func(){m.RestartDetector, m.Reboot} {
-			breakWith(t, m, fault, "nothing")
-			check(t, fault+": raised again", bad, symptoms(m))
-			restart()
-			check(t, fault+": after a restart", good, symptoms(m))
-			check(t, fault+": faults after a restart", []string{fault}, m.Report().Faults)
-		}
+		breakWith(t, m, fault, "nothing")
+		check(t, fault+": raised again", bad, symptoms(m))
+		m.RestartDetector()
+		check(t, fault+": after the detector's restart", good, symptoms(m))
+		m.Reboot()
+		check(t, fault+": after a reboot that did not cure", bad, symptoms(m))
+		check(t, fault+": faults after both", []string{fault}, m.Report().Faults)
+		breakWith(t, m, fault, "reboot")
+		m.Reboot()
+		check(t, fault+": after a reboot that cured", good, symptoms(m))
 	}
 }
 

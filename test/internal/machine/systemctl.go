@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,8 @@ func (m *Machine) systemctl(_ context.Context, p *shell.Process) error {
 		return m.perform(p, eachUnit(units, func(unit string) ([]string, error) { return nil, m.control(verb, unit) }))
 	case "is-active":
 		return m.answer(p, eachUnit(units, func(unit string) ([]string, error) { return m.isActive(unit, *quiet) }))
+	case "is-enabled":
+		return m.answer(p, eachUnit(units, func(unit string) ([]string, error) { return m.isEnabled(unit, *quiet) }))
 	case "show":
 		return m.answer(p, eachUnit(units, func(unit string) ([]string, error) { return m.show(unit, *properties) }))
 	case "cat":
@@ -125,6 +128,22 @@ func (m *Machine) isActive(unit string, quiet bool) (lines []string, err error) 
 	}
 	if !m.running[unit] {
 		err = shell.Exit(statusInactive)
+	}
+	return lines, err
+}
+
+func (m *Machine) enabled(unit string) bool {
+	_, installed := m.running[unit]
+	return installed && !slices.Contains(m.config.DisabledUnits, unit)
+}
+
+func (m *Machine) isEnabled(unit string, quiet bool) (lines []string, err error) {
+	state := "enabled"
+	if !m.enabled(unit) {
+		state, err = "disabled", shell.Exit(1)
+	}
+	if !quiet {
+		lines = []string{state}
 	}
 	return lines, err
 }

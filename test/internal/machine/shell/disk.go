@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"maps"
 	"path"
 	"slices"
@@ -16,7 +17,7 @@ type File struct {
 	Size int64
 	// Age is the time since it was written.
 	Age time.Duration
-	// Target makes it a symbolic link, which only find follows.
+	// Target makes it a symbolic link, which only find and readlink follow.
 	Target string
 }
 
@@ -80,4 +81,28 @@ func (f *Files) walk(root string, maxDepth int, followLinks bool) ([]fileInfo, e
 
 func isUnder(name, dir string) bool {
 	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// readlink prints where a path leads. Targets are absolute, and never links themselves.
+func readlink(_ context.Context, p *Process) error {
+	flags := p.Flags()
+	canonical := flags.BoolP("canonicalize-missing", "m", false, "")
+	operands, err := p.Parse(flags, 1, 1)
+	if err != nil {
+		return err
+	}
+	if !*canonical {
+		return Fail(1, "only -m is supported")
+	}
+	p.Printf("%s\n", p.session.Files.follow(resolve(p.dir, operands[0])))
+	return nil
+}
+
+func (f *Files) follow(name string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if n := f.nodes[name]; n != nil && n.target != "" {
+		return n.target
+	}
+	return name
 }

@@ -197,8 +197,8 @@ func programName(command string) string {
 
 func utilities() map[string]Program {
 	return map[string]Program{
-		"base64": base64Codec, "cat": cat, "cut": cut, "date": date, "echo": echo, "find": find, "grep": grep,
-		"head": head, "ls": ls, "mkdir": mkdir, "mktemp": mktemp, "mv": mv, "pwd": pwd, "rev": rev, "rm": rm,
+		"base64": base64Codec, "bash": sh, "cat": cat, "cut": cut, "date": date, "echo": echo, "find": find, "grep": grep,
+		"head": head, "ls": ls, "mkdir": mkdir, "mktemp": mktemp, "mv": mv, "pwd": pwd, "readlink": readlink, "rev": rev, "rm": rm,
 		"sh": sh, "sleep": sleep, "sort": sortLines, "tac": tac, "tail": tail, "timeout": timeout,
 		"touch": touch, "tr": tr, "type": which, "umask": umask, "wc": wc, "which": which, "xargs": xargs,
 	}
