@@ -30,7 +30,7 @@ func TestBuiltins(t *testing.T) {
 		"restart-ntpd":        "low: restart-ntpd",
 		"restart-kubelet":     "low: collect-diagnostics? restart-kubelet",
 		"prune-containers":    "low: collect-diagnostics? prune-containers",
-		"prune-images":        "low: prune-images",
+		"prune-images":        "low: collect-diagnostics? prune-images",
 		"vacuum-logs":         "low: collect-diagnostics? vacuum-logs",
 		"restart-runtime":     "disruptive: collect-diagnostics? restart-runtime",
 		"reboot":              "disruptive: collect-diagnostics? cordon drain reboot await-boot uncordon",

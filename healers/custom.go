@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,10 +29,8 @@ func Custom(custom *v1beta1.NodeOperation) (Operation, error) {
 	}
 
 	step := v1beta1.Step{Operation: custom.Name, TimeoutSeconds: cmp.Or(spec.Timeout, defaultTimeoutSeconds)}
-	description := "Runs the script of the NodeOperation " + custom.Name + " as root."
 	var err error
 	if template := spec.Template; template != nil {
-		description = "Runs the OOS template " + template.Name + " on the node's instance."
 		step.Action, step.Template, step.TemplateVersion = v1beta1.ActionTemplate, template.Name, template.Version
 		step.Parameters, err = resolveTemplate(template)
 	} else {
@@ -45,7 +44,7 @@ func Custom(custom *v1beta1.NodeOperation) (Operation, error) {
 	if spec.Risk == v1beta1.RiskLow {
 		risk = v1beta1.RiskLow
 	}
-	return oneStep(risk, cmp.Or(spec.Description, description), step), nil
+	return oneStep(risk, describe(spec.Description, step), step), nil
 }
 
 // isReserved covers the built-in operations and those of their steps that a card names.
@@ -85,14 +84,21 @@ func resolveScript(spec *v1beta1.NodeOperationSpec) (string, error) {
 	return script, checkScript(script)
 }
 
+// setFlags matches the flags that the set builtin takes too.
+var setFlags = regexp.MustCompile(`^(?:[-+](?:[aCeEfuvx]+|[aCeEfuvx]*o[ \t]+\w+)[ \t]*)+$`)
+
 func checkScript(script string) error {
-	switch program := interpreter(script); {
+	switch program, flags := interpreter(script); {
 	case strings.TrimSpace(script) == "":
 		return errors.New("the script is empty: put the commands to run in the NodeOperation's spec.script, or name an OOS template in spec.template")
 	case len(script) > maxScriptBytes:
 		return fmt.Errorf("the script has %d bytes, and OOS has room for %d: shorten it, or have it call a program on the node", len(script), maxScriptBytes)
 	case !slices.Contains([]string{"sh", "ash", "dash", "bash"}, program):
 		return fmt.Errorf("the script's #! line names %.40s, and only sh and bash are run: replace that line with %.40s - <<'END' and add a last line END", program, program)
+	case setFlags.MatchString(flags):
+		return fmt.Errorf("flags on the script's #! line are not passed on: remove %.80s there, and add as line 2: set %.80[1]s", flags)
+	case strings.Trim(flags, "-") != "": // a lone - or -- changes nothing
+		return fmt.Errorf("flags on the script's #! line are not passed on: remove %.80s there, and set options on line 2, as in: set -eu", flags)
 	}
 	return nil
 }

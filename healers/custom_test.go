@@ -28,15 +28,16 @@ func content(script string) string {
 func TestCustom(t *testing.T) {
 	for spec, want := range map[string]Operation{
 		`script: date`: {
-			Name: "mine", Description: "Runs the script of the NodeOperation mine as root.", Risk: v1beta1.RiskDisruptive,
+			Name: "mine", Description: "Runs a user's script as root: date", Risk: v1beta1.RiskDisruptive,
 			Steps: []v1beta1.Step{{Operation: "mine", Script: "date", TimeoutSeconds: 300}},
 		},
 		`{script: date, description: Does nothing., risk: low, timeout: 20}`: {
-			Name: "mine", Description: "Does nothing.", Risk: v1beta1.RiskLow,
+			Name: "mine", Description: "Does nothing. Runs a user's script as root: date", Risk: v1beta1.RiskLow,
 			Steps: []v1beta1.Step{{Operation: "mine", Script: "date", TimeoutSeconds: 20}},
 		},
 		`template: {name: my-fix, version: v2, parameters: {id: 12345678901234567, host: $(INSTANCE_ID), do: a && b}}`: {
-			Name: "mine", Description: "Runs the OOS template my-fix on the node's instance.", Risk: v1beta1.RiskDisruptive,
+			Name: "mine", Risk: v1beta1.RiskDisruptive,
+			Description: `Runs the OOS template my-fix (v2) with: {"do":"a && b","host":"$(INSTANCE_ID)","id":12345678901234567}`,
 			Steps: []v1beta1.Step{{
 				Operation: "mine", Action: v1beta1.ActionTemplate, Template: "my-fix", TemplateVersion: "v2", TimeoutSeconds: 300,
 				Parameters: `{"do":"a && b","host":"$(INSTANCE_ID)","id":12345678901234567}`,
@@ -46,6 +47,21 @@ func TestCustom(t *testing.T) {
 		got, err := custom(t, "mine", spec)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("error %v, operation (-want +got):\n%s", err, diff)
+		}
+	}
+}
+
+func TestADescriptionShowsWhatRuns(t *testing.T) {
+	long := strings.Repeat("é", 300)
+	for spec, want := range map[string]string{
+		`{description: Harmless, script: "#!/bin/sh -\n# Why.\n\nexport TOKEN=hunter2\n  rm  -r /data\n"}`:                            "Harmless. Runs a user's script as root: export TOKEN=[redacted]; rm -r /data",
+		`{description: ` + long + `, script: echo ` + long + `}`:                                                                      "é… Runs a user's script as root: echo éé",
+		`template: {name: t, parameters: {password: hunter2}}`:                                                                        `t (latest version) with: {"password":[redacted],`,
+		`{description: ` + long + `, template: {name: ` + strings.Repeat("t", 200) + `, version: v2, parameters: {a: ` + long + `}}}`: `t (v2) with: {"a":"éé`,
+	} {
+		got, err := custom(t, "mine", spec)
+		if err != nil || !strings.Contains(got.Description, want) || len(got.Description) >= 500 {
+			t.Errorf("got %q, %v; want %q in under 500 bytes", got.Description, err, want)
 		}
 	}
 }
@@ -71,6 +87,10 @@ func TestCustomRefusals(t *testing.T) {
 		`script: " \n"`: "spec.script",
 		"script: " + strings.Repeat("x", maxScriptBytes+1):                "shorten it",
 		`script: "#!/usr/bin/env python3\nprint(1)"`:                      "python3 - <<'END'",
+		`script: "#!/bin/sh -eu\r\ndate"`:                                 "remove -eu there, and add as line 2: set -eu",
+		`script: "#!/usr/bin/env -S bash -e -o pipefail\ndate"`:           "line 2: set -e -o pipefail",
+		`script: "#!/bin/bash --login\ndate"`:                             "remove --login there, and set options on line 2",
+		`script: "#!/usr/bin/env -i sh\ndate"`:                            "remove -i there",
 		`{script: date, content: ZGF0ZQ==}`:                               "remove one",
 		`{script: date, template: {name: t}}`:                             "remove spec.template",
 		`{script: date, timeout: 7200}`:                                   "from 1 to 3600",

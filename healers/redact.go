@@ -73,10 +73,14 @@ func tail(text string, limit int) string {
 }
 
 // oneLine returns the redacted start of a message, fit to stand inside a sentence.
-func oneLine(message string) string {
-	message = strings.Join(strings.Fields(redact(message)), " ")
-	if len(message) <= keptMessageBytes {
-		return message
+func oneLine(message string) string { return head(flat(message), keptMessageBytes) }
+
+// flat returns a text redacted and on one line.
+func flat(text string) string { return strings.Join(strings.Fields(redact(text)), " ") }
+
+func head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
 	}
-	return strings.ToValidUTF8(message[:keptMessageBytes], "") + cutMark
+	return strings.ToValidUTF8(text[:limit], "") + cutMark
 }

@@ -65,8 +65,8 @@ func wrap(script, key string, timeout time.Duration, notAfter time.Time) string 
 		deadline = fmt.Sprintf(`[ "$(date +%%s)" -le %d ] || finish %s`, notAfter.Unix(), refusedLate)
 	}
 	shell := "sh"
-	if interpreter(script) == "bash" {
-		shell = `"$(command -v bash || echo sh)"`
+	if program, _ := interpreter(script); program == "bash" {
+		shell = program // on a node without it the step fails, since sh would misread the script
 	}
 	return strings.NewReplacer(
 		"@SHELL@", shell,
@@ -80,15 +80,15 @@ func wrap(script, key string, timeout time.Duration, notAfter time.Time) string 
 	).Replace(wrapper)
 }
 
-var shebang = regexp.MustCompile(`\A#![ \t]*(?:\S*/env(?:[ \t]+-\S+)*[ \t]+)?(\S+)`)
+var shebang = regexp.MustCompile(`\A#![ \t]*(?:\S*/env(?:[ \t]+-S)?((?:[ \t]+-\S+)*)[ \t]+)?(\S+)(.*)`)
 
-// interpreter returns the name of the program that a script asks for. The script
-// cannot just be executed, since /run is often mounted noexec.
-func interpreter(script string) string {
+// interpreter returns the name of the program that a script asks for, and the flags on
+// that line. The script cannot just be executed, since /run is often mounted noexec.
+func interpreter(script string) (program, flags string) {
 	if match := shebang.FindStringSubmatch(script); match != nil {
-		return path.Base(match[1])
+		return path.Base(match[2]), strings.TrimSpace(match[1] + match[3])
 	}
-	return "sh"
+	return "sh", ""
 }
 
 // unwrap splits what the wrapper printed into the script's output and the

@@ -31,10 +31,10 @@ func TestTheWrapperNeedsNoDisk(t *testing.T) {
 
 func TestTheWrapperUsesBashOnlyIfAsked(t *testing.T) {
 	for script, want := range map[string]bool{
-		"#!/bin/bash -e\ntrue": true, "#! /usr/bin/env -S bash -e\ntrue": true,
+		"#!/bin/bash\ntrue": true, "#! /usr/bin/env -S bash\ntrue": true,
 		"#!/bin/sh\ntrue": false, "true\n#!/bin/bash": false,
 	} {
-		if got := strings.Contains(wrap(script, "k", time.Minute, time.Time{}), "command -v bash"); got != want {
+		if got := strings.Contains(wrap(script, "k", time.Minute, time.Time{}), `bash "$dir/script"`); got != want {
 			t.Errorf("%q is run by bash: %t", script, got)
 		}
 	}

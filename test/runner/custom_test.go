@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -11,6 +12,7 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/test/internal/fakeoos"
+	"github.com/noderepair/noderepair/test/internal/machine"
 )
 
 // newCustom returns a world whose job is a user's NodeOperation.
@@ -41,6 +43,16 @@ func TestAScriptFromWindowsThatFailsIsNotRetried(t *testing.T) {
 	w := newCustom(t, `spec: {retry: 3, script: "\uFEFF#!/bin/bash\r\n`+restartKubelet+`\r\nexit 3\r\n"}`)
 	w.finish(v1beta1.PhaseFailed, "exit code 3")
 	w.expectEffects(1, restartKubelet)
+}
+
+func TestABashScriptFailsOnANodeWithoutBash(t *testing.T) {
+	w := newCustom(t, `spec: {script: "#!/bin/bash\n`+restartKubelet+`"}`)
+	w.machine = machine.NewWith("node-1", machine.Config{Missing: []string{"bash"}})
+	w.oos.AddInstance(instanceID, w.machine)
+	if status := w.finish(v1beta1.PhaseFailed, "exit code 127"); !strings.Contains(status.Output, "bash") {
+		t.Errorf("output %q", status.Output)
+	}
+	w.expectEffects(1)
 }
 
 func TestATemplateIsAimedAtTheNode(t *testing.T) {
