@@ -253,7 +253,6 @@ if "$docker" && ! cri version >/dev/null; then
   remove_stale container
   remove_stale sandbox
   outcome="without a crictl that reaches Docker, the lists' size is unknown."
-  [ $((removed_containers + removed_sandboxes)) -gt 0 ] || fail "$outcome"
 else
   command -v crictl >/dev/null || fail "this needs crictl."
   make_fit container
@@ -263,9 +262,10 @@ else
   ! "$was_too_large" || outcome="the list fits again."
 fi
 
-if [ $((removed_containers + removed_sandboxes)) -eq 0 ] && [ -s "$work/refusals" ]; then
-  : >"$work/errors"
-  fail "the runtime would not remove its dead containers."
-fi
 in_time || outcome="$outcome Time ran out, so some dead containers may be left."
+if [ $((removed_containers + removed_sandboxes)) -eq 0 ]; then
+  : >"$work/errors"
+  [ ! -s "$work/refusals" ] || fail "the runtime would not remove its dead containers."
+  fail "$outcome No dead container could go."
+fi
 echo "$(progress); $outcome"

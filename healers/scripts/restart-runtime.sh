@@ -4,6 +4,8 @@
 # others are left alone.
 set -u
 
+shim=/var/run/dockershim.sock
+
 fail() {
   echo "$1" >&2
   exit 1
@@ -39,7 +41,7 @@ runtime_setting() {
 # With no setting, kubelet uses Docker if it has dockershim (before 1.24) and
 # containerd if not.
 default_unit() {
-  if [ -e /var/run/dockershim.sock ]; then
+  if [ -e "$shim" ]; then
     echo docker.service
   else
     echo containerd.service
@@ -47,6 +49,10 @@ default_unit() {
 }
 
 setting=$(runtime_setting 2>/dev/null)
+# Some nodes keep dockershim's socket as a link to their own runtime's.
+case $setting in
+'' | *dockershim.sock*) [ ! -L "$shim" ] || setting=$(readlink -m "$shim") ;;
+esac
 case $setting in
 '') unit=$(default_unit) ;;
 */run/containerd/*) unit=containerd.service ;;

@@ -8,6 +8,8 @@ PATH=$PATH:/usr/local/bin:/usr/bin:/bin
 journal_keeps=200M
 # A file that was written more lately than this may be live, whatever its name.
 quiet_minutes=10
+# Old logs are worth keeping until their file system is this full.
+short_percent=80
 
 # files FOLDER TEST... prints "<DEVICE:INODE> KIB PATH" for each match. A path
 # with a line break in it could pass for another file's, so it is left out.
@@ -41,14 +43,30 @@ list_open_files() {
   [ $? -le 1 ] && [ -s "$work/open" ]
 }
 
+# Prints the higher of the shares of space and of inodes in use. Some file
+# systems give no share of inodes.
+percent_used() {
+  { timeout -k 2 10 df -P /var/log; timeout -k 2 10 df -Pi /var/log; } 2>/dev/null |
+    grep -oE ' [0-9]+% ' | tr -d ' %' | sort -n | tail -n 1
+}
+
+fail() {
+  echo "Removed nothing; $1" >&2
+  exit 1
+}
+
 grouped() {
   if [ "$1" -lt 1000 ]; then echo "$1"; else printf '%s,%03d\n' "$(grouped $(($1 / 1000)))" $(($1 % 1000)); fi
 }
 
+used=$(percent_used)
+[ -n "$used" ] || fail "df could not say how full the file system of /var/log is."
+[ "$used" -ge "$short_percent" ] ||
+  fail "the file system of /var/log is only $used% full, and logs go from $short_percent%. See which one is full with: df -h; df -i"
+
 # /run is in memory, so this works on a full disk too.
 if ! command -v find >/dev/null || ! work=$(mktemp -d /run/noderepair-logs.XXXXXX); then
-  echo "Removed nothing; this needs find and a writable /run." >&2
-  exit 1
+  fail "this needs find and a writable /run."
 fi
 trap 'rm -rf "$work"' EXIT
 
@@ -73,10 +91,8 @@ while read -r _ size path; do
   [ -e "$path" ] || count=$((count + 1)) kib=$((kib + size))
 done <"$work/before"
 
-if [ "$count" -eq 0 ]; then
-  echo "Removed nothing; no rotated log or archived journal beyond the newest $journal_keeps could go. See what is large with: du -xh -d 2 /var" >&2
-  exit 1
-fi
+[ "$count" -gt 0 ] ||
+  fail "no rotated log or archived journal beyond the newest $journal_keeps could go. See what is large with: du -xh -d 2 /var"
 noun=files
 [ "$count" -gt 1 ] || noun='file'
 echo "Removed $(grouped "$count") old log $noun; that freed $(grouped $(((kib + 1023) / 1024))) MiB."

@@ -87,9 +87,31 @@ func TestVacuumKeepsLiveLogs(t *testing.T) {
 func TestVacuumLeavesRotatedLogsUnlessItKnowsWhatIsOpen(t *testing.T) {
 	const findHangs = `timeout() { case $* in *'find -L'*) return 124 ;; esac; command timeout "$@"; }`
 	n := newNode(t, machine.Config{})
+	n.breakWith(diskFull, pruneImages)
 	before := n.logs()
-	wantText(t, n.runAfter(findHangs, vacuum, 1, "Removed nothing; "), "the files that are open could not be listed")
+	wantText(t, n.runAfter(findHangs, vacuum, 1, "Removed nothing; no rotated log"), "the files that are open could not be listed")
 	check(t, "logs", before, n.logs())
+}
+
+func TestVacuumRunsOnlyWhereRoomIsShort(t *testing.T) {
+	dfSays := func(space, inodes string) string {
+		return `timeout() { case $* in *'df -P '*) echo "a 1 1 0 ` + space + ` /" ;; *'df -Pi '*) echo "a 1 1 0 ` + inodes + ` /" ;;
+			*) command timeout "$@" ;; esac; }`
+	}
+	for prelude, want := range map[string]string{
+		"":                  "the file system of /var/log is only 1",
+		dfSays("79%", "9%"): "the file system of /var/log is only 79% full",
+		dfSays("-", "-"):    "df could not say",
+	} {
+		n := newNode(t, machine.Config{})
+		before := n.logs()
+		n.runAfter(prelude, vacuum, 1, "Removed nothing; "+want)
+		check(t, "logs", before, n.logs())
+		check(t, "commands", nil, n.Commands())
+	}
+	for _, prelude := range []string{dfSays("80%", "-"), dfSays("9%", "80%")} {
+		newNode(t, machine.Config{}).runAfter(prelude, vacuum, 0, "Removed 4 old log files")
+	}
 }
 
 func TestADiskHealsOnlyWhenItsCureHasFreedRoom(t *testing.T) {
@@ -100,7 +122,11 @@ func TestADiskHealsOnlyWhenItsCureHasFreedRoom(t *testing.T) {
 				n := newNode(t, machine.Config{})
 				n.breakWith(fault, cure)
 				for _, other := range slices.Delete(slices.Clone(cleanUps), i, i+1) {
-					n.run(other, 0, "Removed ")
+					if other == prune { // no dead containers lie about unless they are the cause
+						n.run(other, 1, "Removed nothing; ")
+					} else {
+						n.run(other, 0, "Removed ")
+					}
 					check(t, "faults after "+other, []string{fault}, n.Report().Faults)
 				}
 				n.run(cure, 0, "Removed ")

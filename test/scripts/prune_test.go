@@ -63,7 +63,7 @@ func TestPruneCuresOldestFirstAndSparesLastRuns(t *testing.T) {
 		t.Helper()
 		const listPile = "crictl ps -q --state exited --label io.kubernetes.pod.name=crasher"
 		start := newNode(t, config, diskFull).oldestFirst(listPile)
-		n := newNode(t, config, tooManyCtrs)
+		n := newFullScaleNode(t, config, tooManyCtrs)
 		spared := n.sh(listInUse + ";" + listLastRuns)
 		newest := n.sh("ls -t /var/log/containers | head -n 1 | cut -d - -f 2 | cut -d . -f 1")
 
@@ -82,7 +82,7 @@ func TestPruneCuresOldestFirstAndSparesLastRuns(t *testing.T) {
 		removed := n.removals()
 		check(t, "removed first", start, removed[:len(start)])
 
-		n.run(prune, 0, "Removed nothing; the runtime's lists fit.")
+		n.run(prune, 1, "Removed nothing; the runtime's lists fit. No dead container could go.")
 		check(t, "removals after a second run", len(removed), len(n.removals()))
 	})
 }
@@ -90,9 +90,10 @@ func TestPruneCuresOldestFirstAndSparesLastRuns(t *testing.T) {
 func TestPruneTakesTheOldestEmptySandboxesUntilTheListFits(t *testing.T) {
 	onEachRuntime(t, func(t *testing.T, config machine.Config) {
 		t.Helper()
+		config.AnnotationBytes = 1500 // enough sandboxes for more than one batch
 		n := newNode(t, config, tooManySandboxes)
 		spared := n.sh(listInUse + "; crictl pods -q --label io.kubernetes.pod.name=report")
-		n.run(prune, 0, "Removed 1,21")
+		n.run(prune, 0, "Removed 58")
 		check(t, "faults", nil, n.Report().Faults)
 		n.checkSpared(spared)
 
@@ -118,7 +119,7 @@ func TestPruneTakesLastRunsOnlyToMakeTheListFit(t *testing.T) {
 		config.OneRunEach = true
 		n := newNode(t, config, tooManyCtrs)
 		spared := n.sh(listInUse + "; crictl ps -q --state exited --label io.kubernetes.pod.name=web")
-		wantText(t, n.run(prune, 0, "Removed 2,49"), "the list fits again.")
+		wantText(t, n.run(prune, 0, "Removed 19"), "the list fits again.")
 		check(t, "faults", nil, n.Report().Faults)
 		n.checkSpared(spared)
 	})
@@ -133,7 +134,7 @@ func TestPruneSparesLivePodsHistoryWithoutLogLinks(t *testing.T) {
 
 func TestPruneOnDockerNeedsNoCrictl(t *testing.T) {
 	n := newNode(t, machine.Config{Runtime: machine.Docker, Missing: []string{"crictl"}}, tooManySandboxes)
-	wantText(t, n.run(prune, 0, "Removed 11,993 dead sandboxes; "), "size is unknown")
+	wantText(t, n.run(prune, 0, "Removed 1,787 dead sandboxes; "), "size is unknown")
 	check(t, "faults", nil, n.Report().Faults)
 	n.run(prune, 1, "Removed nothing; without a crictl")
 }
@@ -161,7 +162,7 @@ func TestPruneAfterARebootLetsPodsStart(t *testing.T) {
 }
 
 func TestPruneStopsInTimeAndSaysHowFarItGot(t *testing.T) {
-	n := newNode(t, machine.Config{RemovalTime: 55 * time.Second}, tooManyCtrs)
+	n := newNode(t, machine.Config{RemovalTime: 55 * time.Second, AnnotationBytes: 2000}, tooManyCtrs)
 	before := n.sh("ctr -n k8s.io containers ls -q | wc -l")
 	out := n.run(prune, 1, "Removed ")
 	gone := n.sh("echo $((" + before + " - $(ctr -n k8s.io containers ls -q | wc -l)))")
@@ -169,7 +170,7 @@ func TestPruneStopsInTimeAndSaysHowFarItGot(t *testing.T) {
 }
 
 func TestPruneSucceedsIfTimeRunsOutAfterTheListFits(t *testing.T) {
-	n := newNode(t, machine.Config{RemovalTime: 400 * time.Millisecond}, tooManyCtrs)
+	n := newNode(t, machine.Config{RemovalTime: 400 * time.Millisecond, AnnotationBytes: 2000}, tooManyCtrs)
 	wantText(t, n.run(prune, 0, "Removed "), "the list fits again. Time ran out")
 }
 

@@ -16,9 +16,11 @@ func TestRestartsCureAndMayBeRepeated(t *testing.T) {
 		script, fault, unit string
 		config              machine.Config
 	}{
-		"chronyd":           {script: "restart-ntpd", fault: "clock-unsynced", unit: "chronyd", config: machine.Config{OtherUnits: []string{"ntpd"}}},
+		"chronyd":           {script: "restart-ntpd", fault: "clock-unsynced", unit: "chronyd", config: machine.Config{DisabledUnits: []string{"ntpd"}}},
+		"enabled ntpd":      {script: "restart-ntpd", fault: "clock-unsynced", unit: "ntpd", config: machine.Config{TimeDaemon: "ntpd", DisabledUnits: []string{"chronyd"}}},
+		"only installed":    {script: "restart-ntpd", fault: "clock-unsynced", unit: "ntpd", config: machine.Config{TimeDaemon: "ntpd", DisabledUnits: []string{"ntpd", "systemd-timesyncd"}}},
 		"chrony":            {script: "restart-ntpd", fault: "clock-unsynced", unit: "chrony", config: machine.Config{TimeDaemon: "chrony"}},
-		"ntpd":              {script: "restart-ntpd", fault: "clock-unsynced", unit: "ntpd", config: machine.Config{TimeDaemon: "ntpd", OtherUnits: []string{"systemd-timesyncd"}}},
+		"ntpd":              {script: "restart-ntpd", fault: "clock-unsynced", unit: "ntpd", config: machine.Config{TimeDaemon: "ntpd", DisabledUnits: []string{"systemd-timesyncd"}}},
 		"timesyncd":         {script: "restart-ntpd", fault: "clock-unsynced", unit: "systemd-timesyncd", config: machine.Config{TimeDaemon: "systemd-timesyncd"}},
 		"stopped kubelet":   {script: "restart-kubelet", fault: "kubelet-unreachable", unit: "kubelet"},
 		"unhealthy kubelet": {script: "restart-kubelet", fault: "kubelet-unhealthy", unit: "kubelet"},
@@ -37,6 +39,25 @@ func TestRestartsCureAndMayBeRepeated(t *testing.T) {
 			check(t, "commands", []string{restart, restart}, n.Commands())
 		})
 	}
+}
+
+func TestRestartNTPDPrefersTheActiveDaemonToAnEnabledOne(t *testing.T) {
+	n := newNode(t, machine.Config{TimeDaemon: "ntpd", DisabledUnits: []string{"ntpd"}, OtherUnits: []string{"chronyd"}})
+	n.sh("systemctl stop chronyd; systemctl start ntpd")
+	n.run("restart-ntpd", 0, "Restarted ntpd.service.")
+}
+
+func TestRestartRuntimeFollowsALinkInDockershimsPlace(t *testing.T) {
+	const nameTheLink = "echo 'containerRuntimeEndpoint: unix:///var/run/dockershim.sock' >/var/lib/kubelet/config.yaml"
+	onEachRuntime(t, func(t *testing.T, config machine.Config) {
+		t.Helper()
+		config.DockershimLink, config.OtherUnits = true, everyRuntime
+		for _, setUp := range []string{forgetEndpoint, nameTheLink} {
+			n := newNode(t, config)
+			n.sh(setUp)
+			n.run("restart-runtime", 0, "Restarted "+config.Runtime+".service.")
+		}
+	})
 }
 
 func TestRestartRuntimeFindsWhatKubeletUses(t *testing.T) {

@@ -22,7 +22,17 @@ type node struct {
 	t *testing.T
 }
 
+// newNode returns a node whose oversized lists hold some 2,000 large entries, which are quick to simulate.
 func newNode(t *testing.T, config machine.Config, faults ...string) node {
+	t.Helper()
+	if config.AnnotationBytes == 0 {
+		config.AnnotationBytes = 8000
+	}
+	return newFullScaleNode(t, config, faults...)
+}
+
+// newFullScaleNode returns a node that needs some 25,000 dead containers to overflow its list.
+func newFullScaleNode(t *testing.T, config machine.Config, faults ...string) node {
 	t.Helper()
 	n := node{machine.NewWith("node-1", config), t}
 	for _, fault := range faults {
