@@ -58,10 +58,9 @@ func newRulesReport(result *rulefile.Result, nodes []paste.Node) *rulesReport {
 	report := &rulesReport{Valid: mistakes == 0, Problems: result.Problems, summary: fmt.Sprintf("Checked %s and %s: %s, %s.",
 		counted(result.Repairers, "NodeRepairer"), counted(result.Operations, "NodeOperation"),
 		counted(mistakes, "mistake"), counted(result.Count(rulefile.Warning), "warning"))}
-	// The check reads past mistakes by guessing, so a preview would not be the bot's.
+	// The check reads past mistakes by guessing, so a preview may not be the bot's.
 	if !report.Valid && len(nodes) > 0 {
-		report.summary += " Correct the mistakes to see what the rules would do."
-		return report
+		report.summary += " What follows skips each mistake or guesses what was meant, so it may change once they are corrected."
 	}
 	for _, node := range nodes {
 		report.Nodes = append(report.Nodes, previewNode(result.Rules, node))

@@ -23,6 +23,7 @@ func (c *checker) compile() *policy.Rules {
 	}
 
 	rules := policy.Compile(objects(c.repairers), operations)
+	savedAs := savedFromACK(objects(c.operations))
 	for _, r := range c.repairers {
 		for _, flaw := range rules.Reports[r.name].Flaws {
 			if !r.broken[join(flaw.Path, "key")] { // A selector's term is judged whole.
@@ -31,6 +32,7 @@ func (c *checker) compile() *policy.Rules {
 		}
 		r.checkLimits(&r.object)
 		r.checkDetectors(r.object.Spec.Rules)
+		r.checkLadders(r.object.Spec.Rules, rules.Limits.MaxAttempts, savedAs)
 	}
 	c.warnOfDefaults(rules, operations)
 	return rules

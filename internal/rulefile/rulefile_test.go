@@ -91,6 +91,8 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	named := func(name string) string { return strings.Replace(rules, "default-node-repairer", name, 1) }
+	const twoSteps = rules + "  - {" + clock + ", healers: [{nodeOperation: restart-ntpd}, {nodeOperation: reboot}]}\n"
+	saved := "---\n" + strings.Replace(operation, "mine", "restart-ntpd-2020", 1) + "spec: {content: ZGF0ZQ==, version: '2020'}"
 	for _, tc := range []struct {
 		name, text string
 		want       []string
@@ -120,6 +122,10 @@ func TestProblems(t *testing.T) {
 		{"a built-in's name", strings.Replace(operation, "mine", "reboot", 1) + "spec: {script: date}", []string{`4 mistake .*built-in`}},
 		{"ACK's operation", operation + "spec: {content: ZGF0ZQ==, args: '', batch: [1, 10], forward: auto, internal: 60, retry: 3, version: '1'}\nstatus: {phase: a}",
 			[]string{`1 note`}},
+		{"ACK's operation behind a built-in", twoSteps + saved, []string{`6 warning this runs the built-in restart-ntpd, not .* restart-ntpd-2020;.*risk: low`, `8 note`}},
+		{"ACK's operation named in full", strings.Replace(twoSteps, "restart-ntpd", "restart-ntpd-2020", 1) + saved, []string{`8 note`}},
+		{"a ladder beyond the limit", twoSteps + "  limits: {maxAttempts: 1}", []string{`6 warning .*maxAttempts, which is 1.*set that limit to 2`}},
+		{"a ladder up to the limit", twoSteps + "  limits: {maxAttempts: 2}", nil},
 		{"a template's own parameters", operation + "spec: {template: {name: a, parameters: {b: [1, {c: d}]}}}", []string{`1 note`}},
 		{"a template aimed elsewhere", operation + "spec: {template: {name: a, parameters: {targets: {Type: All}}}}", []string{`4 mistake .*targets`}},
 		{"ACK's executor", group + "kind: NodeOperationExecutor\nspec: {stableVersion: '1'}", []string{`1 note .*not needed`}},
