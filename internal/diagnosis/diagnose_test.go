@@ -240,7 +240,7 @@ func TestWordsAndHealersFitTheEvidence(t *testing.T) {
 		says            string
 		healers, futile list
 	}{
-		{nodeWith(well), events{event("ContainerGCFailed", "message larger than max (4200000 vs. 4194304)", 0)}, "over 4 MiB", list{pruneContainers}, nil},
+		{nodeWith(well), events{event("ContainerGCFailed", "message larger than max (4200000 vs. 4194304)", 0)}, "over 4 MiB", list{pruneContainers}, list{restartKubelet, restartRuntime, reboot}},
 		{nodeWith(isTrue("NvidiaXID48Error", 0)), nil, "reports an error", list{reboot}, nil},
 		{nodeWith(isTrue("NvidiaXID79Error", 0)), nil, "does not mend", nil, list{reboot}},
 		{nodeWith(condition("XIDErrors", corev1.ConditionTrue, "NVRM: Xid (PCI:0000:00:07): 74, link", 0)), nil, "does not mend", nil, list{reboot}},
