@@ -46,9 +46,9 @@ type NodeOperationSpec struct {
 	// Risk is disruptive unless stated, and a disruptive operation asks first.
 	// +kubebuilder:default=disruptive
 	Risk Risk `json:"risk,omitempty"`
-	// Script is run as root by sh, or by bash if its #! line says so (with no flags). It may have 11 KiB, and succeeds by exiting with 0. Windows line ends
-	// and a byte-order mark are removed. Whoever can read NodeJobs or OOS executions
-	// can read it, so keep secrets out.
+	// Script is run as root by sh, or by bash if its #! line says so (with no flags). It may
+	// have 11 KiB, and succeeds by exiting with 0. Windows line ends and a byte-order mark are
+	// removed. Whoever can read NodeJobs or OOS executions can read it, so keep secrets out.
 	// +kubebuilder:validation:MaxLength=16384
 	Script string `json:"script,omitempty"`
 	// Template is an OOS template to run in place of a script.

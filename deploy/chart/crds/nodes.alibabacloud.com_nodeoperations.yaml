@@ -107,9 +107,9 @@ spec:
                 type: string
               script:
                 description: |-
-                  Script is run as root by sh, or by bash if its #! line says so (with no flags). It may have 11 KiB, and succeeds by exiting with 0. Windows line ends
-                  and a byte-order mark are removed. Whoever can read NodeJobs or OOS executions
-                  can read it, so keep secrets out.
+                  Script is run as root by sh, or by bash if its #! line says so (with no flags). It may
+                  have 11 KiB, and succeeds by exiting with 0. Windows line ends and a byte-order mark are
+                  removed. Whoever can read NodeJobs or OOS executions can read it, so keep secrets out.
                 maxLength: 16384
                 type: string
               template:
