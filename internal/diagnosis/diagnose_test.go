@@ -258,6 +258,16 @@ func TestWordsAndHealersFitTheEvidence(t *testing.T) {
 	}
 }
 
+func TestNotReadyWithOnlyAnError(t *testing.T) {
+	for message, cause := range map[string]Cause{
+		"open /run/x: too many open files":      FDExhausted,
+		"mkdir /var/x: no space left on device": DiskFull,
+		"context deadline exceeded":             Unknown,
+	} {
+		wantOnly(t, message, Diagnose(nodeWith(notReadyWith(message)), nil, now), cause)
+	}
+}
+
 func TestFindingNamesItsSignals(t *testing.T) {
 	node := nodeWith(well, isTrue(corev1.NodeDiskPressure, hour), isTrue("InodesPressure", hour))
 	f := Diagnose(node, events{event("ImageGCFailed", cannotFree, minute), event("EvictionThresholdMet", "Attempting to reclaim inodes", 2*minute)}, now)[0]

@@ -91,9 +91,18 @@ func (r reading) sightings(seen sighting) []sighting {
 		all = append(all, seen)
 	}
 	if all == nil {
+		seen.cause = causeOfError(r.Message)
 		return []sighting{seen}
 	}
 	return all
+}
+
+// causeOfError reads a Ready=False message that is only the error which kubelet met, as a collector's is.
+func causeOfError(message string) Cause {
+	if s := signalOfReason(containerGCFailed, strings.ToLower(message)); s != nil && s.grade == firm {
+		return s.cause
+	}
+	return notReady
 }
 
 // status is what the node object says of itself.

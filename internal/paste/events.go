@@ -41,7 +41,9 @@ var (
 	component   = regexp.MustCompile(`^\{|^(?:kubelet|kube-proxy|karpenter|controllermanager|[\w-]+[-_](?:monitor|controller|checker|agent|detector|scheduler))(?:,| [A-Z]|$)`)
 	wideTail    = regexp.MustCompile(` (` + ageCell + `) (\d+) \S+\.[0-9a-f]{16}$`)
 	eventSuffix = regexp.MustCompile(`\.[0-9a-f]{16}$`)
-	namesNode   = regexp.MustCompile(`^Node (\S+) (?:status is now|event:|has been rebooted)`)
+	// retold is how reports introduce a collector's error, in words that kubelet keeps for a full disk.
+	retold    = regexp.MustCompile(`^[Ff]ailed to garbage collect (?:containers|images): (rpc error)`)
+	namesNode = regexp.MustCompile(`^Node (\S+) (?:status is now|event:|has been rebooted)`)
 )
 
 func isEventType(word string) bool {
@@ -215,6 +217,7 @@ func (e *event) showsNode() bool {
 }
 
 func (r *reader) addEvent(e event) {
+	e.Message = retold.ReplaceAllString(e.Message, "$1")
 	kind, name := e.InvolvedObject.Kind, e.InvolvedObject.Name
 	if kind == "" && slices.Contains(podReasons, e.Reason) {
 		kind = kindPod

@@ -14,6 +14,9 @@ type flow struct {
 	// key is waiting for its value.
 	key     string
 	section section
+	// ofField is true within the brackets of a YAML field, whose key is at fieldIndent.
+	ofField     bool
+	fieldIndent int
 
 	skipped, inSection, inRecord, inObject scope
 }
@@ -53,6 +56,38 @@ func (r *reader) isFlow(text string) bool {
 	}
 	return strings.ContainsRune(`"'\[]{}m-`, rune(text[0])) && startsWith(flowStart, text) && (r.row == "" || !strings.HasPrefix(text, `{"`) || embedded.MatchString(text)) &&
 		!r.block.skipping
+}
+
+// readFlowField reads a YAML field whose value is in brackets, and reports whether the line was one, or the rest of one.
+func (r *reader) readFlowField(indent int, text string) bool {
+	f := &r.flow
+	if f.ofField && (f.depth <= 0 || indent <= f.fieldIndent) {
+		*f = flow{}
+	}
+	if !f.ofField {
+		key, value, ok := cutFlowField(text)
+		if !ok || f.depth > 0 || r.block.skips(indent, text) {
+			return false
+		}
+		r.endRow()
+		if strings.HasPrefix(text, "- ") {
+			r.endRecord()
+		}
+		r.block.section = section{}
+		*f, text = flow{key: key, ofField: true, fieldIndent: indent}, value
+	}
+	r.readFlow(text)
+	return true
+}
+
+// cutFlowField splits a field that holds an object, or a list of them, in brackets.
+func cutFlowField(text string) (key, value string, ok bool) {
+	if !strings.ContainsAny(text, "{[") {
+		return "", "", false
+	}
+	key, value, _ = cutKey(text)
+	holdsObjects := sections[key].name != "" || landmarks[key] || key == "status" || key == "spec" || key == "items"
+	return key, value, holdsObjects && (value == "[" || strings.HasPrefix(strings.TrimLeft(value, "[ "), "{"))
 }
 
 // readLogged reports whether the line held a condition or an event.

@@ -84,6 +84,10 @@ var conditionExamples = []example{
 	{"a console's cells", "Ready\nFalse\n4 mins ago\nKubeletNotReady\ncontainer runtime is down\nDiskPressure\nFalse", "node\n" + down + "\nDiskPressure=False : "},
 	{"in quotes", `"` + downRow + `"`, "node\n" + down + " @10:00"},
 	{"grep -n", "dump.txt:31:  " + downRow, "node\n" + down + " @10:00"},
+	{"cat -n", "$ cat -n n.yaml\n     9\t- status: \"False\"\n    10\t  reason: FanIsStill\n    11\t  type: KernelDeadlock", "node\nKernelDeadlock=False FanIsStill: "},
+	{"grep -n with context", "7-  - reason: DockerHung\n8:    status: \"False\"\n9-    type: KernelDeadlock\n--\n30:" + downRow, "node\nKernelDeadlock=False DockerHung: \n" + down + " @10:00"},
+	{"flow-style YAML", "kind: Node\nmetadata: {name: a}\nstatus:\n  conditions: [{type: Ready, status: \"True\"}, {type: NTPProblem, status: \"True\"}]", "node a\nReady=True : \nNTPProblem=True : "},
+	{"flow-style YAML, folded", "status: {conditions: [{type: Ready,\n    status: 'False', reason: KubeletNotReady,\n    message: container runtime is down}]}\nmetadata:\n  name: a", "node a\n" + down},
 	{"line ends lost", "Conditions: Type Status DiskPressure False " + times + " KubeletHasNoDiskPressure ok " + downRow,
 		"node\nDiskPressure=False KubeletHasNoDiskPressure: ok @10:00\n" + down + " @10:00"},
 	{"line ends and times lost", "Conditions: Type Status Reason Message DiskPressure False KubeletHasNoDiskPressure ok Ready False KubeletNotReady container runtime is down",
@@ -112,6 +116,7 @@ func TestConditions(t *testing.T) { check(t, conditionExamples) }
 const gcFailed = `Warning ContainerGCFailed x7 from "kubelet": no reply @1h0m0s..2m0s`
 
 var eventExamples = []example{
+	{"a collector's error, retold", "Warning ImageGCFailed node/a failed to garbage collect images: rpc error: code = Unavailable", "node a\n" + `Warning ImageGCFailed x0 from "": rpc error: code = Unavailable`},
 	{"describe", "Warning  ContainerGCFailed  2m (x7 over 60m)  kubelet  no reply", "node\n" + gcFailed},
 	{"describe with a host", "Warning  ContainerGCFailed  2m (x7 over 1h)  kubelet, w-1  no reply", "node w-1\n" + gcFailed},
 	{"describe 1.5", "1h\t2m\t7\t{kubelet w-1}\t\tWarning\tContainerGCFailed\tno reply", "node w-1\n" + gcFailed},

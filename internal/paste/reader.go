@@ -66,6 +66,7 @@ func (r *reader) readLine(line string) {
 		r.endRow()
 	case text == separator:
 		r.endOutput()
+	case r.readFlowField(indent, text):
 	case r.isFlow(text):
 		r.endRow()
 		r.readFlow(text)

@@ -50,7 +50,7 @@ func clean(text string) string {
 	text = strings.ReplaceAll(text, "\r\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
-	text = withoutMargin(withLineEnds(text))
+	text = withoutLineNumbers(withoutMargin(withLineEnds(text)))
 	var cleaned strings.Builder
 	cleaned.Grow(len(text) + 1)
 	for line := range lines(text) {
