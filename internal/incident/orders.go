@@ -51,15 +51,27 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 	case p.awaitsAcceptance(job):
 		return Order{Verb: Accept, Job: job}
 	case phase == "":
-		return Order{Verb: Cancel, Job: job, Why: madeByHand, Outcome: v1beta1.OutcomeNotCured}
-	case slices.Contains(p.Stoppable, job.Name) && p.overtaken(job) != "":
-		return Order{Verb: Cancel, Job: job, Why: job.Spec.Operation + " did not run. " + p.overtaken(job), Outcome: v1beta1.OutcomeNotCured}
+		return cancel(job, madeByHand)
 	case !phase.Finished():
-		return Order{Verb: Advance, Job: job}
-	case job.Status.Outcome == "" && p.outcome(job) != "":
-		return Order{Verb: Close, Job: job, Outcome: p.outcome(job)}
+		return p.advanceOrCancel(job)
+	}
+	if outcome := p.outcome(job); job.Status.Outcome == "" && outcome != "" {
+		return Order{Verb: Close, Job: job, Outcome: outcome}
 	}
 	return Order{}
+}
+
+func (p *pass) advanceOrCancel(job *v1beta1.NodeJob) Order {
+	if slices.Contains(p.Stoppable, job.Name) {
+		if why := p.overtaken(job); why != "" {
+			return cancel(job, job.Spec.Operation+" did not run. "+why)
+		}
+	}
+	return Order{Verb: Advance, Job: job}
+}
+
+func cancel(job *v1beta1.NodeJob, why string) Order {
+	return Order{Verb: Cancel, Job: job, Why: why, Outcome: v1beta1.OutcomeNotCured}
 }
 
 // overtaken says why a job that has not been sent should no longer be. A job
@@ -72,11 +84,8 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 		return "The node rebooted first."
 	}
 	fault := p.fault(job.Spec.Problem)
-	if pr := p.problem(job.Spec.Problem); fault == nil && pr != nil && p.successor(pr) != nil {
-		return "The evidence now shows another cause: " + p.successor(pr).Title + "."
-	}
 	if fault == nil {
-		return "The fault cleared first."
+		return p.whyGone(job.Spec.Problem)
 	}
 	if wait := cmp.Or(switchedOff(fault, job.Spec.Operation), p.Limits.Storm(p.Fleet)); wait != nil {
 		return wait.Text
@@ -90,6 +99,16 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 		return "The plan, the rules or the approvers changed first."
 	}
 	return ""
+}
+
+// whyGone tells a fault that has cleared from one that is now read as another.
+func (p *pass) whyGone(key string) string {
+	if pr := p.problem(key); pr != nil {
+		if other := p.successor(pr); other != nil {
+			return "The evidence now shows another cause: " + other.Title + "."
+		}
+	}
+	return "The fault cleared first."
 }
 
 // permitted reports whether the ladder still has the job's step, and its yeses still suffice.

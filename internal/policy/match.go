@@ -61,8 +61,8 @@ func (rs *Rules) Faults(node *corev1.Node, events []corev1.Event, now time.Time)
 		if f.Rule == "" {
 			f.Ladder = rs.ladder(suggestions(f.Healers), node)
 		}
-		for j := range f.Ladder {
-			if f.mustAsk {
+		if f.mustAsk {
+			for j := range f.Ladder {
 				f.Ladder[j].Approvals = max(f.Ladder[j].Approvals, 1)
 			}
 		}
