@@ -53,6 +53,8 @@ type NodeJobSpec struct {
 	// ApprovedBy is empty for a job that needed no approval.
 	// +kubebuilder:validation:MaxItems=16
 	ApprovedBy []Approver `json:"approvedBy,omitempty"`
+	// OverridesProtection is set if the approvers were shown protected pods on the node.
+	OverridesProtection bool `json:"overridesProtection,omitempty"`
 }
 
 // Action is the kind of a step. A step that states none runs a script.
@@ -65,11 +67,12 @@ const (
 	ActionScript Action = ""
 	// ActionTemplate runs the OOS template Template.
 	ActionTemplate Action = "template"
-	// ActionCordon cordons the node until the job ends, unless somebody else already has.
+	// ActionCordon cordons the node, unless somebody else already has. The cordon ends with
+	// the job, except that one which succeeds without ActionUncordon parks the node.
 	ActionCordon Action = "cordon"
 	// ActionDrain evicts the node's pods, as far as their disruption budgets allow.
 	ActionDrain Action = "drain"
-	// ActionReboot has ECS reboot the instance, without force.
+	// ActionReboot has ECS reboot the instance.
 	ActionReboot Action = "reboot"
 	// ActionAwaitBoot waits for the node to be Ready with a new boot id.
 	ActionAwaitBoot Action = "awaitBoot"
@@ -98,6 +101,8 @@ type Step struct {
 	// BestEffort is for a step that only collects evidence. It gets a few minutes,
 	// and the job goes on however it ends.
 	BestEffort bool `json:"bestEffort,omitempty"`
+	// Force makes a reboot a power cut, which loses what is not yet on disk.
+	Force bool `json:"force,omitempty"`
 }
 
 // Approver is a person who said yes.
@@ -146,12 +151,28 @@ const (
 	OutcomeReadOnly Outcome = "ReadOnly"
 )
 
+// Reason says why a job ended as it did, where that decides what comes next.
+type Reason string
+
+// The reasons.
+const (
+	// ReasonUncordoned means that a person lifted the cordon, which cancels a repair.
+	ReasonUncordoned Reason = "Uncordoned"
+	// ReasonNoNewBoot means that a reboot was sent and the node showed no new boot id.
+	ReasonNoNewBoot Reason = "NoNewBoot"
+)
+
 // NodeJobStatus is the job's progress and result.
 type NodeJobStatus struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Message says in plain words what the job waits for or how it ended.
 	Message string  `json:"message,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
+	Reason  Reason  `json:"reason,omitempty"`
+	// Outlasted is set once the fault has been seen to outlast the job.
+	Outlasted bool `json:"outlasted,omitempty"`
+	// Drain is set once the job's drain has begun.
+	Drain *DrainStatus `json:"drain,omitempty"`
 	// Ending is the phase that a Running job will have once its cordon is lifted.
 	Ending Phase `json:"ending,omitempty"`
 	// StepResult is the result of the repair itself, never that of the steps around it.
@@ -160,6 +181,35 @@ type NodeJobStatus struct {
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 	// Steps has an entry for each step that has begun, in the order of the spec.
 	Steps []StepStatus `json:"steps,omitempty"`
+}
+
+// DrainStatus is how far a drain has got, and what people have said about it.
+type DrainStatus struct {
+	// Pods is how many pods had to leave, and Left how many of them have yet to.
+	Pods int32 `json:"pods"`
+	Left int32 `json:"left"`
+	// Obstacles names up to five of the pods that are left, those that a budget holds first.
+	// +kubebuilder:validation:MaxItems=5
+	Obstacles []Obstacle `json:"obstacles,omitempty"`
+	// BlockedSince is set while evictions are refused.
+	BlockedSince *metav1.Time `json:"blockedSince,omitempty"`
+	// Deadline is when evictions stop. The job then keeps its cordon until a person has decided.
+	Deadline metav1.Time `json:"deadline"`
+	// Extended is set once a person has chosen to keep waiting.
+	Extended bool `json:"extended,omitempty"`
+	// WaivedBy holds those who approved going on without the rest of the drain.
+	// +kubebuilder:validation:MaxItems=16
+	WaivedBy []Approver `json:"waivedBy,omitempty"`
+}
+
+// Obstacle is a pod that a drain has not moved.
+type Obstacle struct {
+	// Pod is NAMESPACE/NAME.
+	Pod string `json:"pod"`
+	// Budget is the name of the PodDisruptionBudget that refuses its eviction, if one does.
+	Budget string `json:"budget,omitempty"`
+	// Message is a sentence that names the pod, and the budget if there is one.
+	Message string `json:"message"`
 }
 
 // StepResult is what OOS reported for a step.

@@ -2,7 +2,6 @@ package v1beta1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // DefaultRepairerName is the NodeRepairer that holds the install's mode and limits.
@@ -31,6 +30,15 @@ type NodeRepairerSpec struct {
 	Mode Mode `json:"mode,omitempty"`
 	// Limits count only on default-node-repairer.
 	Limits *Limits `json:"limits,omitempty"`
+	// ProtectedPods counts only on default-node-repairer.
+	ProtectedPods *ProtectedPods `json:"protectedPods,omitempty"`
+	// MaintenanceWindows add "Approve for the next window" to the asks of this resource's
+	// rules. Those of default-node-repairer serve every resource that has none.
+	// +kubebuilder:validation:MaxItems=20
+	MaintenanceWindows []Window `json:"maintenanceWindows,omitempty"`
+	// BarRequester keeps whoever asked for a repair from approving it. On
+	// default-node-repairer it applies to the whole install.
+	BarRequester bool `json:"barRequester,omitempty"`
 	// +kubebuilder:validation:MaxItems=200
 	Rules []Rule `json:"rules,omitempty"`
 }
@@ -45,21 +53,6 @@ const (
 	ModeObserve Mode = "observe"
 )
 
-// Limits keep the bot from making an outage worse.
-type Limits struct {
-	// MaxUnhealthy holds every repair while more nodes than this are sick: a
-	// count, or a percentage that is rounded up. The default is 20%.
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[0-9]{1,2})%$')",message="must be a count, such as 3, or a percentage, such as 20%"
-	MaxUnhealthy *intstr.IntOrString `json:"maxUnhealthy,omitempty"`
-	// MaxDisrupted is how many nodes may have a disruptive job at once. The default is 1.
-	// +kubebuilder:validation:Minimum=0
-	MaxDisrupted *int32 `json:"maxDisrupted,omitempty"`
-	// MaxAttempts is how many jobs one fault may get on a node, across relapses. The default is 3.
-	// +kubebuilder:validation:Minimum=1
-	MaxAttempts *int32 `json:"maxAttempts,omitempty"`
-}
-
 // Rule pairs a fault with a ladder of healers.
 type Rule struct {
 	// Name is shown on cards and in NodeJobs.
@@ -72,6 +65,14 @@ type Rule struct {
 	// Healers are tried in order, each only if the last did not heal. With none, the bot only tells.
 	// +kubebuilder:validation:MaxItems=10
 	Healers []Healer `json:"healers,omitempty"`
+	// AllowedApprovers are the Slack ids of the users and user groups who may approve
+	// this rule's steps, in place of the install's. The install's can still say no.
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:Pattern=`^[UWS][A-Z0-9]+$`
+	// +kubebuilder:validation:items:MaxLength=32
+	AllowedApprovers []string `json:"allowedApprovers,omitempty"`
+	// BarRequester keeps whoever asked for one of this rule's repairs from approving it.
+	BarRequester bool `json:"barRequester,omitempty"`
 }
 
 // DetectorType says what a detector looks at.

@@ -105,6 +105,10 @@ spec:
                 type: string
               operation:
                 type: string
+              overridesProtection:
+                description: OverridesProtection is set if the approvers were shown
+                  protected pods on the node.
+                type: boolean
               problem:
                 description: Problem is the fault that the job is meant to cure, usually
                   a cause such as clock-unsynced.
@@ -143,6 +147,10 @@ spec:
                       description: |-
                         BestEffort is for a step that only collects evidence. It gets a few minutes,
                         and the job goes on however it ends.
+                      type: boolean
+                    force:
+                      description: Force makes a reboot a power cut, which loses what
+                        is not yet on disk.
                       type: boolean
                     ignoreDeadline:
                       description: |-
@@ -185,6 +193,80 @@ spec:
           status:
             description: NodeJobStatus is the job's progress and result.
             properties:
+              drain:
+                description: Drain is set once the job's drain has begun.
+                properties:
+                  blockedSince:
+                    description: BlockedSince is set while evictions are refused.
+                    format: date-time
+                    type: string
+                  deadline:
+                    description: Deadline is when evictions stop. The job then keeps
+                      its cordon until a person has decided.
+                    format: date-time
+                    type: string
+                  extended:
+                    description: Extended is set once a person has chosen to keep
+                      waiting.
+                    type: boolean
+                  left:
+                    format: int32
+                    type: integer
+                  obstacles:
+                    description: Obstacles names up to five of the pods that are left,
+                      those that a budget holds first.
+                    items:
+                      description: Obstacle is a pod that a drain has not moved.
+                      properties:
+                        budget:
+                          description: Budget is the name of the PodDisruptionBudget
+                            that refuses its eviction, if one does.
+                          type: string
+                        message:
+                          description: Message is a sentence that names the pod, and
+                            the budget if there is one.
+                          type: string
+                        pod:
+                          description: Pod is NAMESPACE/NAME.
+                          type: string
+                      required:
+                      - message
+                      - pod
+                      type: object
+                    maxItems: 5
+                    type: array
+                  pods:
+                    description: Pods is how many pods had to leave, and Left how
+                      many of them have yet to.
+                    format: int32
+                    type: integer
+                  waivedBy:
+                    description: WaivedBy holds those who approved going on without
+                      the rest of the drain.
+                    items:
+                      description: Approver is a person who said yes.
+                      properties:
+                        at:
+                          format: date-time
+                          type: string
+                        id:
+                          description: ID is the Slack user id, which is what was
+                            authorised.
+                          type: string
+                        name:
+                          description: Name is the Slack user name at the time.
+                          type: string
+                      required:
+                      - at
+                      - id
+                      type: object
+                    maxItems: 16
+                    type: array
+                required:
+                - deadline
+                - left
+                - pods
+                type: object
               ending:
                 description: Ending is the phase that a Running job will have once
                   its cordon is lifted.
@@ -219,6 +301,10 @@ spec:
                 - NotCured
                 - ReadOnly
                 type: string
+              outlasted:
+                description: Outlasted is set once the fault has been seen to outlast
+                  the job.
+                type: boolean
               output:
                 description: |-
                   Output is the end of what a script printed, or of a template's outputs, with
@@ -233,6 +319,10 @@ spec:
                 - Failed
                 - Cancelled
                 - Unknown
+                type: string
+              reason:
+                description: Reason says why a job ended as it did, where that decides
+                  what comes next.
                 type: string
               startedAt:
                 format: date-time

@@ -55,21 +55,76 @@ spec:
             description: NodeRepairerSpec belongs to the user. The bot never writes
               it.
             properties:
+              barRequester:
+                description: |-
+                  BarRequester keeps whoever asked for a repair from approving it. On
+                  default-node-repairer it applies to the whole install.
+                type: boolean
               limits:
                 description: Limits count only on default-node-repairer.
                 properties:
                   maxAttempts:
-                    description: MaxAttempts is how many jobs one fault may get on
-                      a node, across relapses. The default is 3.
+                    description: MaxAttempts is how many repairs one fault may get
+                      on a node in 24 hours, across relapses. The default is 3.
                     format: int32
                     minimum: 1
                     type: integer
-                  maxDisrupted:
-                    description: MaxDisrupted is how many nodes may have a disruptive
-                      job at once. The default is 1.
+                  maxAttemptsPerNode:
+                    description: MaxAttemptsPerNode is the same for all of a node's
+                      faults together. The default is twice maxAttempts.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxBlips:
+                    description: |-
+                      MaxBlips is how often within an hour a fault may come and go, each time too briefly
+                      for a card, before the node is reported as flapping. The default is 4.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  maxControlPlane:
+                    description: MaxControlPlane is how many control-plane nodes may
+                      be disrupted at once. The default is 1.
                     format: int32
                     minimum: 0
                     type: integer
+                  maxDisrupted:
+                    description: MaxDisrupted is how many nodes of one pool may have
+                      a disruptive job at once. The default is 1.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxFailedNodes:
+                    description: MaxFailedNodes suspends an operation that has failed
+                      to cure this many nodes in a row. The default is 3.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxJobs:
+                    description: MaxJobs is how many jobs may be open at once. The
+                      default is 10.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxJobsPerHour:
+                    description: MaxJobsPerHour is how many jobs may start within
+                      an hour. The default is 120.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxParked:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxParked is how many nodes of one pool the bot may leave cordoned: a count,
+                      or a percentage that is rounded up. The default is 10%.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, such as 3, or a percentage, such as
+                        20%
+                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[0-9]{1,2})%$'')'
                   maxUnhealthy:
                     anyOf:
                     - type: integer
@@ -82,7 +137,59 @@ spec:
                     - message: must be a count, such as 3, or a percentage, such as
                         20%
                       rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  maxUnhealthyPerPool:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MaxUnhealthyPerPool does the same within a node pool,
+                      and always allows one node. The default is maxUnhealthy.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, such as 3, or a percentage, such as
+                        20%
+                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  maxUnhealthyPerZone:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MaxUnhealthyPerZone does the same within a zone,
+                      and always allows one node. The default is maxUnhealthy.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, such as 3, or a percentage, such as
+                        20%
+                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[0-9]{1,2})%$'')'
                 type: object
+              maintenanceWindows:
+                description: |-
+                  MaintenanceWindows add "Approve for the next window" to the asks of this resource's
+                  rules. Those of default-node-repairer serve every resource that has none.
+                items:
+                  description: Window is a time for maintenance that comes again and
+                    again.
+                  properties:
+                    duration:
+                      description: Duration is how long after that a repair may still
+                        start.
+                      maxLength: 32
+                      pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                      type: string
+                    schedule:
+                      description: Schedule is a cron expression for its start, such
+                        as "0 2 * * SAT".
+                      maxLength: 128
+                      type: string
+                    timeZone:
+                      description: TimeZone is an IANA name, such as Asia/Shanghai.
+                        The default is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - schedule
+                  type: object
+                maxItems: 20
+                type: array
               mode:
                 description: Mode applies to this resource's rules. On default-node-repairer
                   it applies to the whole install.
@@ -90,10 +197,80 @@ spec:
                 - repair
                 - observe
                 type: string
+              protectedPods:
+                description: ProtectedPods counts only on default-node-repairer.
+                properties:
+                  maxWait:
+                    description: MaxWait is how long to wait for them to end before
+                      asking anyway. The default is 72h.
+                    maxLength: 32
+                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                    type: string
+                  selector:
+                    description: Selector matches pods by their labels, in every namespace.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
               rules:
                 items:
                   description: Rule pairs a fault with a ladder of healers.
                   properties:
+                    allowedApprovers:
+                      description: |-
+                        AllowedApprovers are the Slack ids of the users and user groups who may approve
+                        this rule's steps, in place of the install's. The install's can still say no.
+                      items:
+                        maxLength: 32
+                        pattern: ^[UWS][A-Z0-9]+$
+                        type: string
+                      maxItems: 20
+                      type: array
+                    barRequester:
+                      description: BarRequester keeps whoever asked for one of this
+                        rule's repairs from approving it.
+                      type: boolean
                     detector:
                       description: Detector says when a rule applies.
                       properties:

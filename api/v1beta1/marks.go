@@ -1,0 +1,16 @@
+package v1beta1
+
+// What people and the bot write on a Node.
+const (
+	// LabelExclude, set to "true" as a label or an annotation, keeps the bot off the node.
+	LabelExclude = "nodes.alibabacloud.com/exclude-from-repair"
+	// AnnotationTakenBy names the person who has taken the node over. The bot removes it once the node is well.
+	AnnotationTakenBy = "nodes.alibabacloud.com/taken-by"
+	// AnnotationSnoozedUntil holds an RFC 3339 time until which nothing is asked or repaired.
+	AnnotationSnoozedUntil = "nodes.alibabacloud.com/snoozed-until"
+	// AnnotationPinned says that the autoscaler's scale-down-disabled annotation is the bot's own.
+	AnnotationPinned = "nodes.alibabacloud.com/scale-down-disabled"
+)
+
+// AnnotationProtected, set to "true" on a pod, makes a disruptive step wait for the pod to end.
+const AnnotationProtected = "nodes.alibabacloud.com/do-not-disrupt"
