@@ -106,7 +106,7 @@ linters:
 
         # The packages that decide do no I/O. Their tests may read files.
         pure:
-          files: [&pure "${base-path}/internal/{paste,diagnosis,policy,incident}/**"]
+          files: [&pure "${base-path}/internal/{paste,diagnosis,policy,incident,impact}/**"]
           deny:
             - {pkg: k8s.io/client-go, desc: &no-io a pure package is given its facts and does no I/O}
             - {pkg: net/http, desc: *no-io}

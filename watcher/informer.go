@@ -59,10 +59,17 @@ func trim(obj any) (any, error) {
 		o.SetManagedFields(nil)
 	}
 	if node, ok := obj.(*corev1.Node); ok {
-		maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, v1beta1.GroupVersion.Group+"/") })
+		maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return !isRead(key) })
 		node.Status.Images, node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil, nil
 	}
 	return obj, nil
+}
+
+// isRead reports whether the bot reads a node's annotation: its own, and the marks of other tools.
+func isRead(annotation string) bool {
+	return strings.HasPrefix(annotation, v1beta1.GroupVersion.Group+"/") ||
+		annotation == "weave.works/kured-reboot-in-progress" ||
+		annotation == "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 }
 
 func onChange(changed func(obj any)) cache.ResourceEventHandler {
@@ -82,7 +89,8 @@ func isHeartbeat(before, after any) bool {
 	a, wasNode := before.(*corev1.Node)
 	b, isNode := after.(*corev1.Node)
 	return wasNode && isNode && a.UID == b.UID &&
-		a.Spec.ProviderID == b.Spec.ProviderID &&
+		a.DeletionTimestamp.Equal(b.DeletionTimestamp) &&
+		a.Spec.ProviderID == b.Spec.ProviderID && a.Spec.Unschedulable == b.Spec.Unschedulable &&
 		a.Status.NodeInfo.BootID == b.Status.NodeInfo.BootID &&
 		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
 		slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, func(x, y corev1.Taint) bool { return x.MatchTaint(&y) }) &&

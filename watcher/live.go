@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -27,6 +28,17 @@ func (w *Watcher) LiveNode(ctx context.Context, name string) (*corev1.Node, bool
 		return nil, false, fmt.Errorf("read node %s: %w", name, err)
 	}
 	return node, true, nil
+}
+
+// LivePods reads the pods of one node from the API server.
+func (w *Watcher) LivePods(ctx context.Context, node string) ([]corev1.Pod, error) {
+	list, err := w.core.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
+	})
+	if err != nil {
+		return nil, unreadable("the pods of "+node, err)
+	}
+	return list.Items, nil
 }
 
 // LiveJobs reads from the API server the jobs that the bot created for that node, or for every node if uid is empty.

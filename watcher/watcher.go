@@ -3,13 +3,16 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	policyv1client "k8s.io/client-go/kubernetes/typed/policy/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
@@ -28,11 +31,15 @@ const byNode = "node"
 // Watcher watches nodes, their events, and noderepair's resources in one namespace.
 type Watcher struct {
 	core      corev1client.CoreV1Interface
+	apps      appsv1client.AppsV1Interface
+	policy    policyv1client.PolicyV1Interface
 	resources *v1beta1.Client
 	host      string
 	namespace string
 
 	nodes, events, jobs, repairers, operations cache.SharedIndexInformer
+
+	currency *currency
 }
 
 // New returns a Watcher. It makes no request yet.
@@ -43,15 +50,19 @@ func New(config *rest.Config, namespace string) (*Watcher, error) {
 	}
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
-	core, err := corev1client.NewForConfig(config)
-	if err != nil {
+	core, coreErr := corev1client.NewForConfig(config)
+	apps, appsErr := appsv1client.NewForConfig(config)
+	policy, policyErr := policyv1client.NewForConfig(config)
+	if err := cmp.Or(coreErr, appsErr, policyErr); err != nil {
 		return nil, fmt.Errorf("build the Kubernetes client: %w", err)
 	}
+	currency := &currency{}
 	return &Watcher{
-		core: core, resources: resources, host: config.Host, namespace: namespace,
-		nodes:      newInformer(core.Nodes(), &corev1.Node{}, ""),
+		core: core, apps: apps, policy: policy, resources: resources,
+		host: config.Host, namespace: namespace, currency: currency,
+		nodes:      newInformer(track(core.Nodes(), currency), &corev1.Node{}, ""),
 		events:     newInformer(core.Events(eventNamespace), &corev1.Event{}, nodeEvents),
-		jobs:       newInformer(resources.Jobs, &v1beta1.NodeJob{}, ""),
+		jobs:       newInformer(track(resources.Jobs, currency), &v1beta1.NodeJob{}, ""),
 		repairers:  newInformer(resources.Repairers, &v1beta1.NodeRepairer{}, ""),
 		operations: newInformer(resources.Operations, &v1beta1.NodeOperation{}, ""),
 	}, nil
@@ -63,6 +74,8 @@ type Handlers struct {
 	Node func(name string)
 	// Rules is called when a NodeRepairer or a NodeOperation changes.
 	Rules func()
+	// Current is called when CurrentSince turns true: at the start, and after each gap. It may be nil.
+	Current func()
 }
 
 // Start fills the caches, and returns once the handlers have been told of all
@@ -92,6 +105,10 @@ func (w *Watcher) Start(ctx context.Context, h Handlers) error {
 	if !cache.WaitForCacheSync(deadline.Done(), synced...) {
 		return fmt.Errorf("could not list the cluster at %s within %s: %w", w.host, syncTimeout, deadline.Err())
 	}
+	if h.Current == nil {
+		h.Current = func() {}
+	}
+	w.currency.start(ctx, h.Current)
 	return nil
 }
 

@@ -16,6 +16,13 @@ rules:
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]
+# An approval card names the budgets that would block and the only replicas that would be hit.
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets]
+  verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
