@@ -34,9 +34,11 @@ type Config struct {
 
 // Bot is a connection to one Slack workspace.
 type Bot struct {
-	config Config
-	api    *slack.Client
-	self   atomic.Pointer[slack.AuthTestResponse]
+	config   Config
+	api      *slack.Client
+	self     atomic.Pointer[slack.AuthTestResponse]
+	accounts cache[Member]
+	groups   cache[[]string]
 }
 
 var channelID = regexp.MustCompile(`^[CG][A-Z0-9]+$`)

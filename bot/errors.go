@@ -36,6 +36,10 @@ func setupErrorf(format string, args ...any) error {
 	return &SetupError{fmt.Sprintf(format, args...)}
 }
 
+func missingScope(scope string) error {
+	return setupErrorf("the Slack app lacks the scope %s. Add it under OAuth & Permissions, and install the app again", scope)
+}
+
 // explain turns the bare code of a failed call into its cause and fix.
 func (b *Bot) explain(err error) error {
 	refusal, refused := errors.AsType[slack.SlackErrorResponse](err)
@@ -46,7 +50,7 @@ func (b *Bot) explain(err error) error {
 	case slices.Contains(tokenRefusals, code):
 		return setupErrorf("Slack rejected the bot token (%s). %s", code, fixBotToken)
 	case code == "missing_scope":
-		return setupErrorf("the Slack app lacks the scope %s. Add it under OAuth & Permissions, and install the app again", refusal.Needed)
+		return missingScope(refusal.Needed)
 	case code == "channel_not_found":
 		return setupErrorf("Slack knows no channel %s that the bot can see. %s; if the channel is private, invite the bot to it", b.config.Channel, fixChannel)
 	case code == "not_in_channel":
@@ -55,6 +59,9 @@ func (b *Bot) explain(err error) error {
 		return setupErrorf("the Slack channel %s is archived. Unarchive it, or choose another", b.config.Channel)
 	case code == "message_not_found" || code == "thread_not_found":
 		return ErrMessageGone
+	}
+	if len(refusal.ResponseMetadata.Messages) == 0 {
+		return err
 	}
 	return fmt.Errorf("%w %s", err, strings.Join(refusal.ResponseMetadata.Messages, "; "))
 }

@@ -15,13 +15,15 @@ const (
 	// redialAfter replaces slack-go's back-off, which after a long outage leaves the buttons dead for five more minutes.
 	redialAfter = 2 * time.Second
 	redialLimit = 30 * time.Second
-	maxHandlers = 16
+	// maxHandlers is far above any crowd, because an envelope that queues for a handler misses its ack.
+	maxHandlers = 256
 )
 
-// Handlers answer people. Slack allows three seconds, so they must not wait on the network.
+// Handlers answer people, many at once. Slack allows three seconds.
 type Handlers struct {
-	// Click records a click. If it refuses, only the person who clicked is told.
-	Click  func(Click) *Refusal
+	// Click records a click. Its context ends two seconds after the click came.
+	Click func(context.Context, Click) Answer
+	// Status must not wait on the network.
 	Status func() (Status, error)
 }
 
@@ -55,7 +57,7 @@ func (b *Bot) connect(ctx context.Context, handlers Handlers) (greeted bool, err
 	if err != nil {
 		return false, err
 	}
-	s := &session{Bot: b, handlers: handlers, team: self.TeamID, socket: socketmode.New(b.api)}
+	s := &session{Bot: b, handlers: handlers, workspace: self, socket: socketmode.New(b.api)}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.socket.RunContext(ctx) })
 	group.Go(func() error { return s.receive(ctx) })
@@ -65,10 +67,10 @@ func (b *Bot) connect(ctx context.Context, handlers Handlers) (greeted bool, err
 
 type session struct {
 	*Bot
-	handlers Handlers
-	team     string
-	socket   *socketmode.Client
-	greeted  bool
+	handlers  Handlers
+	workspace *slack.AuthTestResponse
+	socket    *socketmode.Client
+	greeted   bool
 }
 
 // receive keeps the client's channel drained, because pongs stop when it is full.
@@ -88,8 +90,9 @@ func (s *session) receive(ctx context.Context) (err error) {
 				s.greeted = true
 				s.config.Log.Info("connected to Slack")
 			}
+			came := time.Now()
 			answers.Go(func() error {
-				s.answer(ctx, event)
+				s.answer(ctx, event, came)
 				return nil
 			})
 		}
@@ -97,15 +100,12 @@ func (s *session) receive(ctx context.Context) (err error) {
 }
 
 // answer acknowledges every envelope, understood or not.
-func (s *session) answer(ctx context.Context, event socketmode.Event) {
+func (s *session) answer(ctx context.Context, event socketmode.Event, came time.Time) {
 	switch data := event.Data.(type) {
 	case slack.SlashCommand:
 		s.ack(ctx, event.Request.EnvelopeID, s.command(data))
 	case slack.InteractionCallback:
-		// The vote is on file before the ack, so a click that Slack shows as taken is never lost.
-		refusal := s.click(&data)
-		s.ack(ctx, event.Request.EnvelopeID, nil)
-		s.refuse(ctx, &data, refusal)
+		s.interact(ctx, interaction{&data, event.Request.EnvelopeID, came})
 	case *socketmode.ErrorBadMessage:
 		s.config.Log.Warn("could not read a message from Slack", "error", data.Cause)
 		var envelope struct {
@@ -121,14 +121,11 @@ func (s *session) answer(ctx context.Context, event socketmode.Event) {
 	}
 }
 
-func (s *session) ack(ctx context.Context, envelopeID string, answer *commandAnswer) {
+func (s *session) ack(ctx context.Context, envelopeID string, payload any) {
 	if envelopeID == "" {
 		return
 	}
-	response := socketmode.Response{EnvelopeID: envelopeID}
-	if answer != nil {
-		response.Payload = answer
-	}
+	response := socketmode.Response{EnvelopeID: envelopeID, Payload: payload}
 	if err := s.socket.SendCtx(ctx, response); err != nil && ctx.Err() == nil {
 		s.config.Log.Warn("could not acknowledge a message from Slack", "error", err)
 	}

@@ -3,11 +3,10 @@ package bot
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/slack-go/slack"
 )
 
 // Slack's limits. It does not say what it counts, so bytes are counted, which is the most.
@@ -17,17 +16,24 @@ const (
 	maxFenced   = 1200
 )
 
-var entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
+var entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // escape keeps text from mentioning anyone, making a link or ending a code span.
 func escape(text string) string {
-	return entities.Replace(strings.Map(func(r rune) rune {
+	return entities.Replace(strings.ReplaceAll(replaceHidden(text, -1), "`", "'"))
+}
+
+// replaceHidden replaces the characters that cannot be seen or that reorder their neighbours. With -1 it drops them.
+func replaceHidden(text string, with rune) string {
+	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return -1
+			return with
 		}
 		return r
-	}, text))
+	}, text)
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // Slack has no escape for emphasis, so a marker that could open it becomes a look-alike.
 var (
@@ -35,19 +41,22 @@ var (
 	lookAlikes = strings.NewReplacer("*", "∗", "_", "＿", "~", "∼")
 )
 
-// plain makes one line of inert text, so that a node cannot add a line of its own to a card.
-func plain(text string) string {
-	line := opener.ReplaceAllStringFunc(strings.Join(strings.Fields(text), " "), lookAlikes.Replace)
-	return fit(escape(line), maxSentence)
+// inert makes one line without markup, so that a node cannot add a line of its own to a card.
+func inert(text string) string {
+	return escape(opener.ReplaceAllStringFunc(oneLine(text), lookAlikes.Replace))
 }
 
-func code(text string) string {
-	return "`" + fit(escape(strings.Join(strings.Fields(text), " ")), maxSentence) + "`"
-}
+func plain(text string) string { return plainWithin(text, maxSentence) }
 
-func fenced(text string) string {
-	return "```\n" + fit(escape(text), maxFenced) + "\n```"
-}
+func plainWithin(text string, limit int) string { return fit(inert(text), limit) }
+
+func code(text string) string { return codeWithin(text, maxSentence) }
+
+func codeWithin(text string, limit int) string { return "`" + fit(escape(oneLine(text)), limit) + "`" }
+
+func fenced(text string) string { return fence(fit(escape(text), maxFenced)) }
+
+func fence(escaped string) string { return "```\n" + escaped + "\n```" }
 
 // fencedTail keeps the last lines, which is where a script says how it went.
 func fencedTail(text string) string {
@@ -68,13 +77,17 @@ func fit(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	text = strings.ToValidUTF8(text[:limit-len("…")], "")
+	return wholePrefix(text, limit-len("…")) + "…"
+}
+
+func wholePrefix(text string, size int) string {
+	text = strings.ToValidUTF8(text[:size], "")
 	for _, pair := range []string{"&;", "<>"} {
 		if open := strings.LastIndexByte(text, pair[0]); open > strings.LastIndexByte(text, pair[1]) {
 			text = text[:open]
 		}
 	}
-	return text + "…"
+	return text
 }
 
 // clip cuts text that is not yet escaped to a number of characters.
@@ -83,6 +96,19 @@ func clip(text string, limit int) string {
 		return string(runes[:limit-1]) + "…"
 	}
 	return text
+}
+
+// joinPresent joins the parts that are not empty.
+func joinPresent(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// captioned is empty if text is.
+func captioned(caption, text string) string {
+	if text == "" {
+		return ""
+	}
+	return caption + " " + text
 }
 
 func firstOf[T any](list []T, limit int) (shown []T, hidden int) {
@@ -99,25 +125,20 @@ func dateAndClock(t time.Time) string {
 	return fmt.Sprintf("<!date^%d^{date_short_pretty} {time}|%s>", t.Unix(), t.UTC().Format("Jan 2 15:04 UTC"))
 }
 
+// clockNear adds the date where the hour alone would mislead.
+func clockNear(t, reference time.Time) string {
+	if t.Sub(reference).Abs() > 12*time.Hour {
+		return dateAndClock(t)
+	}
+	return clock(t)
+}
+
 func link(url, label string) string { return "<" + escape(url) + "|" + escape(label) + ">" }
 
-func mentions(userIDs []string, separator string) string {
-	tokens := make([]string, len(userIDs))
-	for i, id := range userIDs {
-		tokens[i] = "<@" + escape(id) + ">"
+// bold is empty if text is.
+func bold(text string) string {
+	if text = strings.TrimSpace(text); text == "" {
+		return ""
 	}
-	return strings.Join(tokens, separator)
+	return "*" + text + "*"
 }
-
-// markdown is verbatim, or Slack would make bare @here and host names live.
-func markdown(text string) *slack.TextBlockObject {
-	return slack.NewTextBlockObject(slack.MarkdownType, fit(text, maxText), false, true)
-}
-
-func label(text string) *slack.TextBlockObject {
-	return slack.NewTextBlockObject(slack.PlainTextType, text, false, false)
-}
-
-func section(text string) slack.Block { return slack.NewSectionBlock(markdown(text), nil, nil) }
-
-func note(text string) slack.Block { return slack.NewContextBlock("", markdown(text)) }

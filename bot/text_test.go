@@ -59,7 +59,7 @@ func TestHugeHostileInputStaysInertAndWithinSlacksLimits(t *testing.T) {
 	huge := strings.Repeat("<!channel> ``` 日&", 2000)
 	problem := Problem{
 		Cause: huge, Evidence: []string{huge, huge}, Status: huge, Advice: huge, Warning: huge, Until: time.Unix(1, 0),
-		Tried: slices.Repeat([]Attempt{{Operation: huge, Result: huge}}, 30), Next: &Step{huge, huge, huge, huge}, Ask: &Ask{Value: "v"},
+		Tried: slices.Repeat([]Attempt{{Operation: huge, Result: huge}}, 30), Next: &Step{huge, huge, huge, huge},
 	}
 	line := StatusLine{Node: strings.Repeat("n", 253), Fault: huge, State: "Held", Link: "https://example.invalid/archives/C1/p1"}
 	for name, m := range map[string]message{

@@ -1,0 +1,87 @@
+package bot
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+)
+
+// Action is the id of a button or a form.
+type Action string
+
+// The buttons.
+const (
+	Approve      Action = "approve"
+	Deny         Action = "deny"
+	AskAgain     Action = "ask-again"
+	ApproveLater Action = "approve-window"
+	Take         Action = "take"
+	HandBack     Action = "hand-back"
+	Snooze       Action = "snooze"
+	Unsnooze     Action = "unsnooze"
+	Stop         Action = "stop"
+	KeepWaiting  Action = "keep-waiting"
+	GiveUp       Action = "give-up"
+	AskNow       Action = "ask-now"
+	ShowDetails  Action = "details"
+)
+
+// DenyReason is the form that follows a Deny.
+const DenyReason Action = "deny-reason"
+
+// Button is a button on a card. A list of them shows in its order, up to ten.
+type Button struct {
+	Action Action
+	// Value comes back in the Click. Slack carries 2,000 bytes of it.
+	Label, Value string
+	// Confirm, if set, is the text of a dialog that asks again before the click counts.
+	Confirm string
+}
+
+const (
+	maxButtons       = 10
+	maxButtonLabel   = 75
+	maxValue         = 2000
+	maxDialogText    = 300
+	maxDialogCaption = 30
+)
+
+var styles = map[Action]slack.Style{
+	Approve: slack.StylePrimary, Deny: slack.StyleDanger, Stop: slack.StyleDanger, GiveUp: slack.StyleDanger,
+}
+
+// buttonRows starts a new block where an action repeats, because Slack refuses that within one.
+func buttonRows(buttons []Button, r room) []slack.Block {
+	var rows []slack.Block
+	for rest, _ := firstOf(buttons, maxButtons); len(rest) > 0; {
+		var actions []Action
+		var row []slack.BlockElement
+		for ; len(rest) > 0 && !slices.Contains(actions, rest[0].Action); rest = rest[1:] {
+			actions, row = append(actions, rest[0].Action), append(row, rest[0].element(r))
+		}
+		rows = append(rows, slack.NewActionBlock("", row...))
+	}
+	return rows
+}
+
+func (b Button) element(r room) slack.BlockElement {
+	caption := cmp.Or(b.Label, string(b.Action))
+	button := slack.NewButtonBlockElement(string(b.Action), carried(b.Value), label(caption, maxButtonLabel)).WithStyle(styles[b.Action])
+	if b.Confirm == "" {
+		return button
+	}
+	if len(caption) > maxDialogCaption {
+		caption = "Yes"
+	}
+	return button.WithConfirm(slack.NewConfirmationBlockObject(
+		label("Are you sure?", maxDialogCaption), label(b.Confirm, r.dialog),
+		label(caption, maxDialogCaption), label("Cancel", maxDialogCaption),
+	).WithStyle(styles[b.Action]))
+}
+
+// carried cuts a value that would have Slack refuse the whole message.
+func carried(value string) string {
+	return strings.ToValidUTF8(value[:min(len(value), maxValue)], "")
+}
