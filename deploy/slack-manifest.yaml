@@ -24,9 +24,11 @@ oauth_config:
       - groups:read # the same, for a private channel
       - channels:history # find its own post after a crash or a lost reply, so as not to post twice
       - groups:history # the same, for a private channel
+      - users:read # check that whoever approves is a person of this workspace whose account is open
+      - usergroups:read # check who is in a user group that is named as approvers
 settings:
   socket_mode_enabled: true # the bot dials out, so the cluster needs no ingress
   interactivity:
-    is_enabled: true # Approve and Deny
+    is_enabled: true # buttons and modals
   token_rotation_enabled: false
   org_deploy_enabled: false

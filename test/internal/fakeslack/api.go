@@ -31,6 +31,9 @@ var methods = map[string]method{
 	"conversations.history": {BotToken, "channels:history", 50, readChannel, (*Server).history},
 	"conversations.info":    {BotToken, "channels:read", 50, seeChannel, (*Server).channelInfo},
 	"conversations.replies": {BotToken, "channels:history", 50, readChannel, (*Server).replies},
+	"usergroups.users.list": {BotToken, "usergroups:read", 20, noChannel, (*Server).groupMembers},
+	"users.info":            {BotToken, "users:read", 100, noChannel, (*Server).userInfo},
+	"views.open":            {BotToken, "", 100, noChannel, (*Server).openModal},
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
@@ -53,6 +56,9 @@ func (s *Server) answerCall(r *http.Request, body []byte) (result answer, refuse
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c, refused := decodeCall(r, body)
+	if failure := s.failures[c.method]; refused == nil && failure != nil {
+		return nil, failure
+	}
 	if refused == nil {
 		result, refused = s.dispatch(c)
 	}

@@ -27,7 +27,7 @@ func TestWireFormsAndTokens(t *testing.T) {
 		"token in a JSON body": {"auth.test", bot, jsonType, `{"token":"` + bot + `"}`, "not_authed"},
 		"broken JSON":          {"auth.test", bot, jsonType, "{", "invalid_json"},
 		"other media type":     {"auth.test", bot, "text/xml", "<a/>", "invalid_post_type"},
-		"unknown method":       {"views.open", bot, jsonType, "{}", "unknown_method"},
+		"unknown method":       {"views.push", bot, jsonType, "{}", "unknown_method"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t, fakeslack.Config{})
@@ -41,7 +41,7 @@ func TestScopesComeFromTheManifest(t *testing.T) {
 	w := start(t, fakeslack.Config{Manifest: bytes.Replace(deploy.SlackManifest, []byte("- chat:write"), nil, 1)})
 	equal(t, "reply", w.send(w.url+"/api/chat.postMessage", fakeslack.BotToken, jsonType, "{}"), rawReply{
 		Status: http.StatusOK, Error: "missing_scope", Needed: "chat:write",
-		Provided: "commands,channels:read,groups:read,channels:history,groups:history",
+		Provided: "commands,channels:read,groups:read,channels:history,groups:history,users:read,usergroups:read",
 	})
 }
 

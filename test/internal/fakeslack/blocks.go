@@ -19,6 +19,10 @@ type block struct {
 	Fields   []*textObject     `json:"fields,omitempty"`
 	Expand   bool              `json:"expand,omitempty"`
 	Elements []json.RawMessage `json:"elements,omitempty"`
+	Label    *textObject       `json:"label,omitempty"`
+	Hint     *textObject       `json:"hint,omitempty"`
+	Element  *inputElement     `json:"element,omitempty"`
+	Optional bool              `json:"optional,omitempty"`
 }
 
 type textObject struct {
@@ -55,18 +59,25 @@ func decodeStrictly[T any](raw []byte) (value T, err error) {
 	return value, err
 }
 
-// layout is what a walk over a message's blocks finds.
+// surface is where blocks are shown.
+type surface struct{ maxBlocks int }
+
+var inMessage, inModal = surface{maxBlocks: 50}, surface{maxBlocks: 100}
+
+// layout is what a walk over the blocks of a message or a modal finds.
 type layout struct {
+	surface  surface
 	problems []string
 	texts    []textObject // every one, those of buttons and dialogs too
 	shown    []string
 	buttons  []Button
+	inputs   []Input
 }
 
 // inspect checks blocks against Block Kit's rules and gives an id to those that have none.
-func inspect(blocks []block) layout {
-	var l layout
-	l.count("/blocks", len(blocks), 0, 50)
+func inspect(blocks []block, on surface) layout {
+	l := layout{surface: on}
+	l.count("/blocks", len(blocks), 0, on.maxBlocks)
 	var ids []string
 	for i := range blocks {
 		b, at := &blocks[i], fmt.Sprintf("/blocks/%d", i)
@@ -85,6 +96,7 @@ func (l *layout) block(at string, b block) {
 	l.require(b.Text == nil || b.Type == "header" || b.Type == "section", at+"/text", "is not allowed here")
 	l.require(b.Fields == nil || b.Type == "section", at+"/fields", "is not allowed here")
 	l.require(b.Elements == nil || b.Type == "context" || b.Type == "actions", at+"/elements", "is not allowed here")
+	l.require(b.Label == nil && b.Hint == nil && b.Element == nil && !b.Optional || b.Type == "input", at, "has members of an input block")
 	switch b.Type {
 	case "divider":
 	case "header":
@@ -95,6 +107,8 @@ func (l *layout) block(at string, b block) {
 		l.context(at+"/elements", b)
 	case "actions":
 		l.actions(at+"/elements", b)
+	case "input":
+		l.input(at, b)
 	default:
 		l.require(false, at+"/type", "is not a block that the stand-in knows")
 	}
@@ -145,19 +159,22 @@ func (l *layout) button(at, blockID string, e buttonElement) {
 	l.size(at+"/url", e.URL, 3000)
 	l.size(at+"/accessibility_label", e.AccessibilityLabel, 75)
 	l.style(at+"/style", e.Style)
+	button := Button{BlockID: blockID, ActionID: e.ActionID, Value: e.Value}
 	if d := e.Confirm; d != nil {
 		l.text(at+"/confirm/title", d.Title, 100, plainText)
-		l.text(at+"/confirm/text", d.Text, 300, plainText, mrkdwn)
+		button.Confirm = l.text(at+"/confirm/text", d.Text, 300, plainText, mrkdwn)
 		l.text(at+"/confirm/confirm", d.Confirm, 30, plainText)
 		l.text(at+"/confirm/deny", d.Deny, 30, plainText)
 		l.style(at+"/confirm/style", d.Style)
 	}
-	label := l.text(at+"/text", e.Text, 75, plainText)
-	l.buttons = append(l.buttons, Button{BlockID: blockID, ActionID: e.ActionID, Label: label, Value: e.Value})
+	button.Label = l.text(at+"/text", e.Text, 75, plainText)
+	l.buttons = append(l.buttons, button)
 }
 
-func (l *layout) shownText(at string, t *textObject, limit int, types ...string) {
-	l.shown = append(l.shown, l.text(at, t, limit, types...))
+func (l *layout) shownText(at string, t *textObject, limit int, types ...string) string {
+	text := l.text(at, t, limit, types...)
+	l.shown = append(l.shown, text)
+	return text
 }
 
 func (l *layout) text(at string, t *textObject, limit int, types ...string) string {

@@ -64,7 +64,7 @@ func (s *Server) update(c call) (answer, *refusal) {
 }
 
 func (s *Server) postEphemeral(c call) (answer, *refusal) {
-	user, found := userByID(c.args.Get("user"))
+	user, found := s.users.byID(c.args.Get("user"))
 	if !found {
 		return nil, refuse("user_not_in_channel")
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -14,11 +12,6 @@ const (
 	maxText = 4000
 	// maxBlockText is undocumented, and just under the least that Slack has been seen to refuse.
 	maxBlockText = 11000
-)
-
-var (
-	groupMention = regexp.MustCompile(`<!(?:channel|here|everyone|group|subteam)\b[^>]*>`)
-	userMention  = regexp.MustCompile(`<@([^>|]+)[^>]*>`)
 )
 
 // content is the text and blocks of a message that Slack would take.
@@ -37,7 +30,7 @@ func (s *Server) accept(source, text string, rawBlocks []byte) (content, *refusa
 	if refused != nil {
 		return content{}, refused
 	}
-	l := inspect(blocks)
+	l := inspect(blocks, inMessage)
 	switch {
 	case len(l.problems) > 0:
 		return content{}, refuse("invalid_blocks", l.problems...)
@@ -50,22 +43,12 @@ func (s *Server) accept(source, text string, rawBlocks []byte) (content, *refusa
 	case text == "":
 		s.violate("%s: no fallback text for notifications and screen readers", source)
 	}
-	markup := []string{text}
-	for _, t := range l.texts {
-		if t.Type != mrkdwn {
-			continue
-		}
-		markup = append(markup, t.Text)
-		if !t.Verbatim {
-			s.violate("%s: mrkdwn without verbatim makes a bare @here live: %q", source, t.Text)
-		}
-	}
 	return content{
 		text:      text,
 		blocks:    encode(blocks),
 		shown:     cmp.Or(strings.Join(l.shown, "\n"), text),
 		buttons:   l.buttons,
-		mentioned: s.mentions(source, strings.Join(markup, "\n")),
+		mentioned: s.checkMarkup(source, text, l.texts),
 	}, nil
 }
 
@@ -90,21 +73,4 @@ func (l *layout) textSize() (size int) {
 		size += len(t.Text)
 	}
 	return size
-}
-
-// mentions names the people mentioned. Any other mention is taken for foreign text left unescaped.
-func (s *Server) mentions(source, markup string) (names []string) {
-	for _, mention := range groupMention.FindAllString(markup, -1) {
-		s.violate("%s: %s alerts a whole group", source, mention)
-	}
-	for _, match := range userMention.FindAllStringSubmatch(markup, -1) {
-		user, known := userByID(match[1])
-		switch {
-		case known && !slices.Contains(names, user.Name):
-			names = append(names, user.Name)
-		case !known && match[1] != BotUserID:
-			s.violate("%s: %s mentions nobody in the channel", source, match[0])
-		}
-	}
-	return names
 }

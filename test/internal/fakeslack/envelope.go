@@ -50,20 +50,20 @@ func (s *Server) SendEnvelope(ctx context.Context, frame []byte) (json.RawMessag
 		k.send(frame)
 		return nil, nil
 	}
-	r := s.newResponder(k, senderOf(e.Payload), nil)
+	r := s.newResponder(k, s.senderOf(e.Payload), nil)
 	frame = responseURLMember.ReplaceAllLiteral(frame, fmt.Appendf(nil, `"response_url":%q`, r.url))
 	return s.deliver(k, e, frame)
 }
 
 // senderOf gives the name of the user behind a payload, or the id of one who is not in Users.
-func senderOf(payload json.RawMessage) string {
+func (s *Server) senderOf(payload json.RawMessage) string {
 	var sender struct {
 		UserID string `json:"user_id"`
 		User   User   `json:"user"`
 	}
 	_ = json.Unmarshal(payload, &sender) // a broken payload has no sender
 	id := cmp.Or(sender.UserID, sender.User.ID)
-	user, _ := userByID(id)
+	user, _ := users(s.Users()).byID(id)
 	return cmp.Or(user.Name, id, "unknown")
 }
 

@@ -25,6 +25,21 @@ func (s *Server) Disconnect(reason string) {
 	s.dropSockets()
 }
 
+// Fail makes every call of a Web API method fail with an error code, such as "internal_error", and
+// have no effect. "ratelimited" comes as a 429 that asks for a second's wait. An empty code ends it.
+func (s *Server) Fail(method, code string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if code == "" {
+		delete(s.failures, method)
+		return
+	}
+	s.failures[method] = refuse(code)
+	if code == "ratelimited" {
+		s.failures[method].retryAfter = 1
+	}
+}
+
 // LoseNextPostReply makes the next chat.postMessage store its message and then drop the connection.
 func (s *Server) LoseNextPostReply() {
 	s.mu.Lock()

@@ -20,7 +20,8 @@ type Message struct {
 	// buttons and their dialogs, or Text if there are no blocks.
 	Shown   string   `json:"-"`
 	Buttons []Button `json:"-"`
-	// Notified names those whom the message alerted. Edits and ephemeral messages alert nobody.
+	// Notified names those whom the message alerted, by name or through a user group. Edits and
+	// ephemeral messages alert nobody, and nothing alerts a bot or a deactivated account.
 	Notified []string `json:"-"`
 	Metadata Metadata `json:"-"`
 	// Edits counts the updates so far.
@@ -30,6 +31,8 @@ type Message struct {
 // Button is a button of a Message.
 type Button struct {
 	BlockID, ActionID, Label, Value string
+	// Confirm is the text of its confirm dialog, if it has one. Click stands for a yes to it.
+	Confirm string
 }
 
 // Metadata is what the app attached to a message.

@@ -14,6 +14,10 @@ var (
 	ErrUnknownUser = errors.New("unknown user")
 	// ErrUnknownMessage means that the user can see no message with that ts.
 	ErrUnknownMessage = errors.New("unknown message")
+	// ErrUnknownView means that the user has no modal open with that id.
+	ErrUnknownView = errors.New("unknown view")
+	// ErrNotAForm means that the modal has no submit button.
+	ErrNotAForm = errors.New("the view has no submit button: close it instead")
 	// ErrOutsider means that someone from another workspace tried the command.
 	ErrOutsider = errors.New("people from another workspace cannot run this workspace's commands")
 )
@@ -43,7 +47,7 @@ type commandPayload struct {
 // Command types the app's command, followed by text, in Channel. It returns the first answer, from
 // the ack or the response URL, which is also added to Messages. It waits until ctx ends.
 func (s *Server) Command(ctx context.Context, userName, text string) (Reply, error) {
-	user, err := person(userName)
+	user, err := s.actorNamed(userName)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -58,7 +62,7 @@ func (s *Server) Command(ctx context.Context, userName, text string) (Reply, err
 	e := envelope{ID: rand.Text(), Type: "slash_commands", AcceptsPayload: true, Payload: encode(commandPayload{
 		Command: s.app.command, Text: text, UserID: user.ID, UserName: user.Name,
 		TeamID: TeamID, TeamDomain: teamDomain, ChannelID: Channel, ChannelName: ChannelName,
-		AppID: appID, TriggerID: rand.Text(), ResponseURL: r.url,
+		AppID: appID, TriggerID: s.newTrigger(user.Name), ResponseURL: r.url,
 	})}
 	ack, err := s.deliver(k, e, encode(e))
 	if err != nil {
@@ -79,7 +83,7 @@ func (s *Server) Command(ctx context.Context, userName, text string) (Reply, err
 
 type clickPayload struct {
 	Type        string         `json:"type"`
-	User        User           `json:"user"`
+	User        actor          `json:"user"`
 	Team        reference      `json:"team"`
 	Channel     reference      `json:"channel"`
 	Container   clickContainer `json:"container"`
@@ -114,7 +118,7 @@ type clickAction struct {
 // Click presses a button of the message ts, even one that is gone, as a stale screen would. It
 // waits for a socket until ctx ends, and returns after the ack.
 func (s *Server) Click(ctx context.Context, userName, ts, actionID, value string) error {
-	user, err := person(userName)
+	user, err := s.actorNamed(userName)
 	if err != nil {
 		return err
 	}
@@ -126,13 +130,13 @@ func (s *Server) Click(ctx context.Context, userName, ts, actionID, value string
 	if err != nil {
 		return err
 	}
-	payload.ResponseURL = s.newResponder(k, user.Name, clicked).url
+	payload.TriggerID, payload.ResponseURL = s.newTrigger(user.Name), s.newResponder(k, user.Name, clicked).url
 	e := envelope{ID: rand.Text(), Type: "interactive", Payload: encode(payload)}
 	_, err = s.deliver(k, e, encode(e))
 	return err
 }
 
-func (s *Server) describeClick(user User, ts, actionID, value string) (*Message, clickPayload, error) {
+func (s *Server) describeClick(user actor, ts, actionID, value string) (*Message, clickPayload, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, found := s.visibleTo(user.Name, ts)
@@ -150,7 +154,7 @@ func (s *Server) describeClick(user User, ts, actionID, value string) (*Message,
 			Type: "button", BlockID: cmp.Or(button.BlockID, "gone"), ActionID: actionID,
 			Text: textObject{Type: plainText, Text: cmp.Or(button.Label, actionID)}, Value: value, ActionTS: s.nextTS(),
 		}},
-		AppID: appID, TriggerID: rand.Text(),
+		AppID: appID,
 	}
 	if !m.ephemeral() {
 		payload.Message = s.onWire(m, true)
@@ -158,10 +162,17 @@ func (s *Server) describeClick(user User, ts, actionID, value string) (*Message,
 	return m, payload, nil
 }
 
-func person(name string) (User, error) {
-	user, found := userByName(name)
-	if !found {
-		return user, fmt.Errorf("%w %q: choose approver, approver2, viewer or outsider", ErrUnknownUser, name)
+// actor is all that a payload tells of a user. Only users.info tells of bots and closed accounts.
+type actor struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	TeamID string `json:"team_id"`
+}
+
+func (s *Server) actorNamed(name string) (actor, error) {
+	user, err := users(s.Users()).named(name)
+	if err != nil {
+		return actor{}, err
 	}
-	return user, nil
+	return actor{ID: user.ID, Name: user.Name, TeamID: user.TeamID}, nil
 }

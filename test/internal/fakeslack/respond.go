@@ -86,10 +86,15 @@ func (s *Server) respondInAck(r *responder, payload json.RawMessage) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if refused := s.respond("ack", r, payload); refused != nil {
-		s.violate("ack: %s", refused)
-		return fmt.Errorf("the bot's answer was refused: %s", refused)
+		return s.refuseAck(refused)
 	}
 	return nil
+}
+
+// refuseAck records a refused payload, and words it for whoever waits for it. The caller holds s.mu.
+func (s *Server) refuseAck(refused *refusal) error {
+	s.violate("ack: %s", refused)
+	return fmt.Errorf("the bot's answer was refused: %s", refused)
 }
 
 // respond carries out a response. The caller holds s.mu.

@@ -1,5 +1,5 @@
 // Package fakeslack is a strict, stateful stand-in for Slack: the Web API methods that the bot
-// calls, Socket Mode, and people who type commands and click buttons.
+// calls, Socket Mode, and people who type commands, click buttons and fill in modals.
 //
 // It shares no code with slack-go, so that a mistake in the client cannot cancel out. Where
 // Slack's behaviour is undocumented it takes the harsher reading: sizes, for one, count bytes.
@@ -21,7 +21,7 @@ import (
 type Config struct {
 	// Manifest is the app's manifest in YAML. It grants the scopes and names the command.
 	Manifest []byte
-	// Now dates messages, and drives rate limits and the expiry of response URLs.
+	// Now dates messages, and drives rate limits and the expiry of trigger ids and response URLs.
 	Now func() time.Time
 	// AckTimeout is how long an envelope may go without an ack. The default is Slack's 3 s.
 	AckTimeout time.Duration
@@ -53,7 +53,12 @@ type Server struct {
 	newSocket  chan struct{} // closed and replaced when a socket opens
 	unacked    map[string]unacked
 	responders map[string]*responder
+	triggers   map[string]*trigger
+	views      []openView // oldest first
+	users      users
+	groups     []Group
 	violations []string
+	failures   map[string]*refusal // by method
 	down       bool
 	loseReply  bool
 	onStored   func(Message)
@@ -84,7 +89,11 @@ func New(config Config) (*Server, error) {
 		newSocket:  make(chan struct{}),
 		unacked:    map[string]unacked{},
 		responders: map[string]*responder{},
+		triggers:   map[string]*trigger{},
+		users:      firstUsers(),
+		failures:   map[string]*refusal{},
 	}
+	s.SetGroup(OnCall, "approver2", "oncall", "robot", "leaver")
 	s.routes.HandleFunc("/api/{method}", s.serveAPI)
 	s.routes.HandleFunc("GET /link", s.serveSocket)
 	s.routes.HandleFunc("POST /respond/{id}", s.serveResponseURL)

@@ -27,36 +27,14 @@ const (
 	BotUserID = "U0NODEREPAIR"
 )
 
+// OtherTeamID is the outsider's workspace.
+const OtherTeamID = "T0ELSEWHERE"
+
 const (
 	appID        = "A0NODEREPAIR"
 	teamDomain   = "sandbox"
 	workspaceURL = "https://" + teamDomain + ".slack.invalid/"
 )
-
-// User is a person in Channel.
-type User struct {
-	ID     string `json:"id"`
-	Name   string `json:"name"`
-	TeamID string `json:"team_id"`
-}
-
-// Users returns the people in Channel. The outsider belongs to another workspace.
-func Users() []User {
-	return []User{
-		{ID: "UAPPROVER", Name: "approver", TeamID: TeamID},
-		{ID: "UAPPROVER2", Name: "approver2", TeamID: TeamID},
-		{ID: "UVIEWER", Name: "viewer", TeamID: TeamID},
-		{ID: "UOUTSIDER", Name: "outsider", TeamID: "T0ELSEWHERE"},
-	}
-}
-
-func userByName(name string) (User, bool) {
-	return find(Users(), func(u User) bool { return u.Name == name })
-}
-
-func userByID(id string) (User, bool) {
-	return find(Users(), func(u User) bool { return u.ID == id })
-}
 
 func find[T any](items []T, matches func(T) bool) (item T, found bool) {
 	if i := slices.IndexFunc(items, matches); i >= 0 {

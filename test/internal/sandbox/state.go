@@ -65,7 +65,7 @@ func (s *Sandbox) State() State {
 		Faults:     machine.Faults(),
 		Nodes:      []NodeState{},
 	}
-	for _, user := range fakeslack.Users() {
+	for _, user := range s.Slack.Users() {
 		state.Users = append(state.Users, User{User: user, Approver: slices.Contains(approvers, user.ID)})
 	}
 	for _, node := range s.fleet.Nodes() {
