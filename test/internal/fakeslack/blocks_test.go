@@ -91,10 +91,17 @@ func TestMalformedBlocks(t *testing.T) {
 		{repeat(`{"type":"divider","block_id":"a"}`, 2), "/blocks/1/block_id is used twice"},
 		{`{"type":"actions","elements":[` + twoButtons + `]}`, "/elements/1/action_id is used twice"},
 		{button(`"style":"default","text":` + plain), "primary or danger"},
+		{input(`"element":` + textInput), "only in a modal"},
 		{dialog(plain, plain, plain, "null"), "/confirm/deny is missing"},
 	} {
 		w := start(t, fakeslack.Config{})
 		equal(t, c.blocks, w.postBlocks(c.blocks), "invalid_blocks")
 		w.wantViolations(c.want)
 	}
+}
+
+func TestAButtonTellsOfItsConfirmDialog(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	w.postBlocks(dialog(plain, fill(sized, "Reboot it?"), plain, plain))
+	equal(t, "dialog", w.Messages()[0].Buttons[0].Confirm, "Reboot it?")
 }

@@ -175,6 +175,7 @@ type frame struct {
 	EnvelopeID   string `json:"envelope_id"`
 	Payload      struct {
 		ResponseURL string `json:"response_url"`
+		TriggerID   string `json:"trigger_id"`
 	}
 }
 
