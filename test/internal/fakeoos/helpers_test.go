@@ -24,6 +24,7 @@ type stub struct {
 }
 
 func (s *stub) Reboot()      {}
+func (s *stub) ForceReboot() {}
 func (s *stub) PowerOff()    { s.offline = true }
 func (s *stub) Online() bool { return !s.offline }
 

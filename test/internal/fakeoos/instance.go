@@ -24,10 +24,11 @@ type Effect string
 
 // The effects.
 const (
-	RanCommand  Effect = "ran a command"
-	RanTemplate Effect = "ran a private template"
-	Rebooted    Effect = "rebooted"
-	PoweredOff  Effect = "powered off"
+	RanCommand    Effect = "ran a command"
+	RanTemplate   Effect = "ran a private template"
+	Rebooted      Effect = "rebooted"
+	ForceRebooted Effect = "rebooted by force"
+	PoweredOff    Effect = "powered off"
 )
 
 type instance struct {
@@ -95,7 +96,7 @@ func cutMiddle(output string) string {
 	return output[:outputHeadBytes] + output[len(output)-(maxOutputBytes-outputHeadBytes):]
 }
 
-// reboot needs no agent, and succeeds without waiting for the node to come back.
+// reboot needs no agent, and succeeds without waiting for the node to come back, or to go down.
 func (s *Server) reboot(e *execution, target *instance) state {
 	switch {
 	case target == nil:
@@ -105,7 +106,12 @@ func (s *Server) reboot(e *execution, target *instance) state {
 	case slices.Contains(s.Effects(e.instanceID()), PoweredOff) && !target.Online():
 		return failed("StandIn.IncorrectInstanceStatus: the instance is stopped.")
 	}
-	target.Reboot()
-	s.record(target, Rebooted)
+	if e.parameters.ForceStop {
+		target.ForceReboot()
+		s.record(target, ForceRebooted)
+	} else {
+		target.Reboot()
+		s.record(target, Rebooted)
+	}
 	return succeeded("instanceIds", e.instanceID())
 }

@@ -29,7 +29,9 @@ const (
 type Instance interface {
 	// Run returns the script's merged output and its exit code.
 	Run(ctx context.Context, script string) (string, int)
+	// Reboot asks the machine to restart, which a hung one ignores. ForceReboot cuts its power.
 	Reboot()
+	ForceReboot()
 	PowerOff()
 	// Online reports whether the cloud agent can take a command.
 	Online() bool

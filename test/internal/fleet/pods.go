@@ -50,10 +50,15 @@ func (n *Node) syncPod(ctx context.Context, pod *corev1.Pod) error {
 			Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
 		})
 	}
-	if isReady(pod) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	switch hasEnded := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed; {
+	case hasEnded && isReady(pod):
+		pod = ended(pod)
+	case !hasEnded && !isReady(pod):
+		pod = running(pod, n.address)
+	default:
 		return nil
 	}
-	_, err := pods.UpdateStatus(ctx, running(pod, n.address), metav1.UpdateOptions{FieldManager: kubelet})
+	_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{FieldManager: kubelet})
 	return err
 }
 
@@ -61,6 +66,20 @@ func isReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+}
+
+// ended returns a copy of a pod whose phase a test has set, which no budget counts as healthy.
+func ended(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	setConditions(&pod.Status, corev1.ConditionFalse, corev1.ContainersReady, corev1.PodReady)
+	return pod
+}
+
+func setConditions(status *corev1.PodStatus, to corev1.ConditionStatus, kinds ...corev1.PodConditionType) {
+	for _, kind := range kinds {
+		status.Conditions = slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+		status.Conditions = append(status.Conditions, corev1.PodCondition{Type: kind, Status: to, LastTransitionTime: metav1.Now()})
+	}
 }
 
 // running returns a copy of the pod with all its containers started and ready.
@@ -71,10 +90,7 @@ func running(pod *corev1.Pod, hostIP string) *corev1.Pod {
 	if status.StartTime == nil {
 		status.StartTime = &now
 	}
-	for _, kind := range []corev1.PodConditionType{corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		status.Conditions = slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
-		status.Conditions = append(status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now})
-	}
+	setConditions(status, corev1.ConditionTrue, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady)
 	status.ContainerStatuses = nil
 	for _, container := range pod.Spec.Containers {
 		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{

@@ -21,12 +21,13 @@ const (
 	imagesPruned        effect = "prune-images"
 	logsVacuumed        effect = "vacuum-logs"
 	rebooted            effect = "reboot"
+	powerCut            effect = "force-reboot"
 	never               effect = "nothing"
 )
 
 var effects = []effect{
 	timeDaemonRestarted, kubeletRestarted, runtimeRestarted, containersPruned,
-	imagesPruned, logsVacuumed, rebooted, never,
+	imagesPruned, logsVacuumed, rebooted, powerCut, never,
 }
 
 // activeFault is a fault in force.
@@ -39,7 +40,7 @@ type activeFault struct {
 // Break puts a fault in force beside any others, or clears them all, and what
 // the detector remembers of them, if it is "healthy".
 // If curedBy is not empty, it names the only operation whose effect
-// cures the fault, or "nothing".
+// cures the fault, or "nothing". With "force-reboot" the machine also ignores Reboot.
 func (m *Machine) Break(fault, curedBy string) error {
 	if curedBy != "" && !slices.Contains(effects, effect(curedBy)) {
 		return fmt.Errorf("unknown curedBy %q: use one of %s", curedBy, join(effects, func(e effect) string { return string(e) }))
@@ -145,6 +146,11 @@ func (m *Machine) unitStoppedBy(fault string) string {
 
 func (m *Machine) has(fault string) bool {
 	return slices.ContainsFunc(m.faults, func(f *activeFault) bool { return f.id == fault })
+}
+
+// hung reports whether the machine is past shutting down by itself.
+func (m *Machine) hung() bool {
+	return !m.off && slices.ContainsFunc(m.faults, func(f *activeFault) bool { return f.curedBy(powerCut) })
 }
 
 func (f *activeFault) curedBy(e effect) bool {

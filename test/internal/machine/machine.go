@@ -136,17 +136,28 @@ func (m *Machine) ProcessStarts() int {
 // Reboot restarts the machine at once, or starts it if it is off. /run and /tmp
 // are lost, and so is what the detector and the kernel's log remembered. A fault
 // that the reboot did not cure shows in the new log, where the detector sees it again.
+// A machine with a fault that only force-reboot cures does nothing.
 func (m *Machine) Reboot() {
 	m.update(func() {
-		m.boot()
-		m.cri.stopPods()
-		m.kubeletStarted()
-		m.apply(rebooted)
-		for _, fault := range m.faults {
-			m.showInKernel(fault)
-			m.detector.notice(fault.problem)
+		if !m.hung() {
+			m.cycle()
 		}
 	})
+}
+
+// ForceReboot is a Reboot by power cut, which no fault can hold up.
+func (m *Machine) ForceReboot() { m.update(m.cycle) }
+
+func (m *Machine) cycle() {
+	m.boot()
+	m.cri.stopPods()
+	m.kubeletStarted()
+	m.apply(rebooted)
+	m.apply(powerCut)
+	for _, fault := range m.faults {
+		m.showInKernel(fault)
+		m.detector.notice(fault.problem)
+	}
 }
 
 // PowerOff stops the machine until Reboot, or Break with "healthy".

@@ -124,12 +124,26 @@ func TestEveryFaultShowsAndClears(t *testing.T) {
 	}
 }
 
+func TestAHungMachineRebootsOnlyByForce(t *testing.T) {
+	m := broken(t, "kernel-deadlock", "force-reboot")
+	breakWith(t, m, "memory-pressure", "reboot")
+	hung := m.Report()
+
+	m.Reboot()
+	check(t, "the report after a reboot", hung, m.Report())
+
+	m.ForceReboot()
+	if after := m.Report(); after.BootID == hung.BootID || len(after.Faults) > 0 {
+		t.Errorf("after a forced reboot: %+v", after)
+	}
+}
+
 func TestBreakNamesTheValidChoices(t *testing.T) {
 	m := machine.New("node-1")
 	if err := m.Break("gremlins", ""); err == nil || !strings.Contains(err.Error(), "clock-unsynced, runtime-message-too-large, pleg-unhealthy") {
 		t.Errorf("unknown fault: %v", err)
 	}
-	if err := m.Break("disk-full", "luck"); err == nil || !strings.Contains(err.Error(), "vacuum-logs, reboot, nothing") {
+	if err := m.Break("disk-full", "luck"); err == nil || !strings.Contains(err.Error(), "vacuum-logs, reboot, force-reboot, nothing") {
 		t.Errorf("unknown cure: %v", err)
 	}
 	check(t, "faults", nil, m.Report().Faults)
