@@ -8,11 +8,7 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
-const (
-	collectDiagnostics = "collect-diagnostics"
-	cordonOperation    = "cordon"
-	drainOperation     = "drain"
-)
+const collectDiagnostics = "collect-diagnostics"
 
 //go:embed scripts/*.sh
 var scripts embed.FS
@@ -31,34 +27,54 @@ func Builtins() []Operation {
 	// By the clock that it is to repair, any deadline may have passed.
 	restartNTPD := scriptStep("restart-ntpd", 120)
 	restartNTPD.IgnoreDeadline = true
+	cordon := v1beta1.Step{Operation: "cordon", Action: v1beta1.ActionCordon}
+	drain := v1beta1.Step{Operation: "drain", Action: v1beta1.ActionDrain}
+	reboot := func(name string, force bool) []v1beta1.Step {
+		return []v1beta1.Step{
+			cordon, drain,
+			{Operation: name, Action: v1beta1.ActionReboot, TimeoutSeconds: 600, Force: force},
+			{Operation: "await-boot", Action: v1beta1.ActionAwaitBoot},
+			{Operation: "uncordon", Action: v1beta1.ActionUncordon},
+		}
+	}
 
 	return []Operation{
 		oneStep(v1beta1.RiskLow, "Reads unit states, recent logs, disk use, container counts and the clock, and changes nothing.",
 			diagnosticsStep()),
 		oneStep(v1beta1.RiskLow, "Restarts the node's time daemon, which leaves pods running.",
 			restartNTPD),
-		afterEvidence(oneStep(v1beta1.RiskLow, "Restarts the kubelet, which leaves containers running.",
+		afterEvidence(oneStep(v1beta1.RiskLow, "Saves evidence, then restarts the kubelet, which leaves containers running.",
 			scriptStep("restart-kubelet", 180))),
-		afterEvidence(oneStep(v1beta1.RiskLow, "Removes dead containers and dead sandboxes, and leaves running ones alone.",
+		afterEvidence(oneStep(v1beta1.RiskLow, "Saves evidence, then removes dead containers and dead sandboxes, and leaves running ones alone.",
 			scriptStep("prune-containers", 600))),
-		afterEvidence(oneStep(v1beta1.RiskLow, "Removes images that no container uses, and keeps the sandbox image and pinned ones.",
+		afterEvidence(oneStep(v1beta1.RiskLow, "Saves evidence, then removes images that no container uses, and keeps the sandbox image and pinned ones.",
 			scriptStep("prune-images", 600))),
-		afterEvidence(oneStep(v1beta1.RiskLow, "Shrinks the journal and removes rotated logs, and keeps the logs that are being written.",
+		afterEvidence(oneStep(v1beta1.RiskLow, "Saves evidence, then shrinks the journal and removes rotated logs, and keeps the logs that are being written.",
 			scriptStep("vacuum-logs", 300))),
-		afterEvidence(oneStep(v1beta1.RiskDisruptive, "Restarts the container runtime, which can restart pods on the node.",
+		oneStep(v1beta1.RiskLow, "Cordons the node, so that it gets no new pods, and leaves it cordoned with its pods running.",
+			cordon),
+		afterEvidence(oneStep(v1beta1.RiskDisruptive, "Saves evidence, then restarts the container runtime, which can restart pods on the node.",
 			scriptStep("restart-runtime", 300))),
+		{
+			Name:        "drain",
+			Description: "Cordons the node, evicts its pods as far as their disruption budgets allow, and leaves it cordoned.",
+			Risk:        v1beta1.RiskDisruptive,
+			Steps:       []v1beta1.Step{cordon, drain},
+		},
 		afterEvidence(Operation{
 			Name:        "reboot",
-			Description: "Cordons the node, evicts its pods where they can stop, reboots the machine, and uncordons it once it is Ready.",
+			Description: "Saves evidence, cordons the node, evicts its pods where they can stop, reboots it through ECS, and uncordons it once it is Ready.",
 			Risk:        v1beta1.RiskDisruptive,
-			Steps: []v1beta1.Step{
-				{Operation: cordonOperation, Action: v1beta1.ActionCordon},
-				{Operation: drainOperation, Action: v1beta1.ActionDrain},
-				{Operation: "reboot", Action: v1beta1.ActionReboot, TimeoutSeconds: 600},
-				{Operation: "await-boot", Action: v1beta1.ActionAwaitBoot},
-				{Operation: "uncordon", Action: v1beta1.ActionUncordon},
-			},
+			Steps:       reboot("reboot", false),
 		}),
+		{
+			// It is for a hung machine, which would give no evidence.
+			Name: "force-reboot",
+			Description: "Cordons the node, evicts its pods where they can stop, restarts it through ECS with a power cut " +
+				"that loses data not yet written to disk, and uncordons it once it is Ready.",
+			Risk:  v1beta1.RiskDisruptive,
+			Steps: reboot("force-reboot", true),
+		},
 	}
 }
 

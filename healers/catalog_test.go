@@ -21,7 +21,13 @@ func TestBuiltins(t *testing.T) {
 			if step.BestEffort {
 				step.Operation += "?"
 			}
+			if step.Force {
+				step.Operation += "!"
+			}
 			plan = append(plan, step.Operation)
+		}
+		if says := strings.HasPrefix(operation.Description, "Saves evidence"); says != operation.Steps[0].BestEffort {
+			t.Errorf("%s is described as %q, and its plan is %q", operation.Name, operation.Description, plan)
 		}
 		got[operation.Name] = strings.Join(plan, " ")
 	}
@@ -33,6 +39,9 @@ func TestBuiltins(t *testing.T) {
 		"prune-images":        "low: collect-diagnostics? prune-images",
 		"vacuum-logs":         "low: collect-diagnostics? vacuum-logs",
 		"restart-runtime":     "disruptive: collect-diagnostics? restart-runtime",
+		"cordon":              "low: cordon",
+		"drain":               "disruptive: cordon drain",
+		"force-reboot":        "disruptive: cordon drain force-reboot! await-boot uncordon",
 		"reboot":              "disruptive: collect-diagnostics? cordon drain reboot await-boot uncordon",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

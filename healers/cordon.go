@@ -2,96 +2,74 @@ package healers
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
-// cordonAnnotation names the job that has cordoned a node. A cordon without it is somebody else's.
-const cordonAnnotation = "nodes.alibabacloud.com/cordoned-by"
-
-var (
-	errNodeGone  = errors.New("the node was removed")
-	errNoCluster = errors.New("the Runner has no Config.Cluster")
-)
-
-// CordonedBy returns the name of the job whose mark is on the node, or "".
-func CordonedBy(node *corev1.Node) string { return node.Annotations[cordonAnnotation] }
-
-// Release lifts the cordon of a job that is gone or finished, and removes its mark.
-// The node may come from a cache: one that has been replaced or marked anew is left alone.
-func (r *Runner) Release(ctx context.Context, node *corev1.Node) error {
-	if CordonedBy(node) == "" {
-		return nil
-	}
-	return cordon{cluster: r.config.Cluster, nodeName: node.Name, nodeUID: node.UID, owner: CordonedBy(node)}.lift(ctx)
-}
-
-// cordon is one job's claim on one node.
-type cordon struct {
-	cluster  corev1client.CoreV1Interface
-	nodeName string
-	nodeUID  types.UID
-	owner    string
-}
-
-func (r *Runner) cordonOf(job *v1beta1.NodeJob) cordon {
-	return cordon{cluster: r.config.Cluster, nodeName: job.Spec.NodeName, nodeUID: job.Spec.NodeUID, owner: job.Name}
-}
-
-// node reads the node live. Another node under the same name is errNodeGone too.
-func (c cordon) node(ctx context.Context) (*corev1.Node, error) {
-	if c.cluster == nil {
-		return nil, errNoCluster
-	}
-	node, err := c.cluster.Nodes().Get(ctx, c.nodeName, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || (err == nil && node.UID != c.nodeUID) {
-		return nil, errNodeGone
-	}
-	return node, err
-}
-
-// lift uncordons the node if the mark on it is the owner's.
-func (c cordon) lift(ctx context.Context) error {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		node, err := c.node(ctx)
-		if err != nil || CordonedBy(node) != c.owner {
-			return err
+// beginCordon marks the step, so that every way out of the job will look for a cordon to lift.
+// It first sees that OOS is there: no pod should be evicted for a reboot that cannot be sent.
+func (r *Runner) beginCordon(ctx context.Context, s step) progress {
+	if plans(s.job, v1beta1.ActionReboot) {
+		if _, failure := r.find(ctx, s); failure != nil {
+			return r.notStarted(s, failure)
 		}
-		return c.patch(ctx, node, nil)
-	})
-	if err != nil && !errors.Is(err, errNodeGone) {
-		return fmt.Errorf("lift the cordon of job %s from node %s: %w", c.owner, c.nodeName, err)
 	}
-	return nil
+	if _, instead := r.nodeToDisrupt(ctx, s, r.startBy(s)); instead != nil {
+		return *instead
+	}
+	return s.report(v1beta1.PhaseRunning, "Cordoning the node.")
 }
 
-// patch sets the cordon and its mark together, or with no owner removes both.
-// It fails with a conflict unless the node is still exactly as it was read.
-func (c cordon) patch(ctx context.Context, node *corev1.Node, owner *string) error {
-	var change struct {
-		Metadata struct {
-			UID             types.UID          `json:"uid"`
-			ResourceVersion string             `json:"resourceVersion"`
-			Annotations     map[string]*string `json:"annotations"`
-		} `json:"metadata"`
-		Spec struct {
-			Unschedulable bool `json:"unschedulable"`
-		} `json:"spec"`
+func (r *Runner) cordon(ctx context.Context, s step) progress {
+	node, instead := r.nodeToDisrupt(ctx, s, r.startBy(s))
+	switch {
+	case instead != nil:
+		return *instead
+	case r.isPast(r.startBy(s)):
+		return r.tooLate(s)
+	case node.Spec.Unschedulable && CordonedBy(node) == "":
+		return s.report(v1beta1.PhaseSucceeded, "Somebody else had cordoned the node, and it will stay cordoned.")
 	}
-	change.Metadata.UID, change.Metadata.ResourceVersion = node.UID, node.ResourceVersion
-	change.Metadata.Annotations = map[string]*string{cordonAnnotation: owner}
-	change.Spec.Unschedulable = owner != nil
-	body, _ := json.Marshal(change) // this type always marshals
-	_, err := c.cluster.Nodes().Patch(ctx, node.Name, types.MergePatchType, body, metav1.PatchOptions{})
-	return err
+	// The mark of an earlier job is taken over, since a node has one job at a time.
+	if err := r.claimOf(s.job).patch(ctx, node, &s.job.Name, true); err != nil {
+		return r.heldUp(s, "cordon the node", err, r.startBy(s))
+	}
+	return s.report(v1beta1.PhaseSucceeded, "The node is cordoned.")
+}
+
+// uncordon has no deadline: a job does not end while it holds a cordon.
+func (r *Runner) uncordon(ctx context.Context, s step) progress {
+	if err := r.claimOf(s.job).lift(ctx); err != nil {
+		failure := clusterFailure("uncordon the node", err)
+		r.waits.backOff(s.key, failure, r.config.Now().Add(r.config.StartTimeout))
+		return s.report(v1beta1.PhaseRunning, "%v It keeps trying.", failure)
+	}
+	return s.report(v1beta1.PhaseSucceeded, "The node has no cordon of the bot's.")
+}
+
+// wasUncordoned reports whether somebody has lifted the job's cordon, an earlier job's, or their own that the job relied on.
+func wasUncordoned(job *v1beta1.NodeJob, node *corev1.Node) bool {
+	return hasOnlyMark(node) || (!node.Spec.Unschedulable && entryOf(job, v1beta1.ActionCordon).Phase == v1beta1.PhaseSucceeded)
+}
+
+// owesNode reports whether a finished job may have a cordon or a mark to remove.
+// It errs towards yes: a cordon step is marked before it patches the node.
+func owesNode(job *v1beta1.NodeJob) bool {
+	switch {
+	case job.Status.Reason == v1beta1.ReasonUncordoned:
+		return true
+	case job.Status.Phase == v1beta1.PhaseSucceeded && !plans(job, v1beta1.ActionUncordon):
+		return false // the node is parked until Release
+	}
+	return entryOf(job, v1beta1.ActionCordon).Phase != "" && entryOf(job, v1beta1.ActionUncordon).Phase != v1beta1.PhaseSucceeded
+}
+
+// giveBack settles what the job owes the node.
+func (r *Runner) giveBack(ctx context.Context, job *v1beta1.NodeJob) error {
+	if job.Status.Reason == v1beta1.ReasonUncordoned {
+		return r.claimOf(job).unmark(ctx)
+	}
+	return r.claimOf(job).lift(ctx)
 }

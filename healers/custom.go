@@ -47,10 +47,9 @@ func Custom(custom *v1beta1.NodeOperation) (Operation, error) {
 	return oneStep(risk, describe(spec.Description, step), step), nil
 }
 
-// isReserved covers the built-in operations and those of their steps that a card names.
+// isReserved reports whether a built-in operation has the name.
 func isReserved(name string) bool {
-	return name == cordonOperation || name == drainOperation ||
-		slices.ContainsFunc(Builtins(), func(builtin Operation) bool { return builtin.Name == name })
+	return slices.ContainsFunc(Builtins(), func(builtin Operation) bool { return builtin.Name == name })
 }
 
 func checkSpec(spec *v1beta1.NodeOperationSpec) error {

@@ -115,7 +115,7 @@ func TestCustomRefusals(t *testing.T) {
 }
 
 func TestReservedNames(t *testing.T) {
-	const names = "collect-diagnostics restart-ntpd restart-kubelet prune-containers prune-images vacuum-logs cordon restart-runtime drain reboot"
+	const names = "collect-diagnostics restart-ntpd restart-kubelet prune-containers prune-images vacuum-logs cordon restart-runtime drain reboot force-reboot"
 	for name := range strings.FieldsSeq(names) {
 		if _, err := custom(t, name, "script: date"); err == nil || !strings.Contains(err.Error(), "another name") {
 			t.Errorf("%s gave %v", name, err)

@@ -55,8 +55,3 @@ func entryOf(job *v1beta1.NodeJob, action v1beta1.Action) v1beta1.StepStatus {
 	}
 	return v1beta1.StepStatus{}
 }
-
-// mayHoldCordon errs towards yes: a cordon step is marked before it patches the node.
-func mayHoldCordon(job *v1beta1.NodeJob) bool {
-	return entryOf(job, v1beta1.ActionCordon).Phase != "" && entryOf(job, v1beta1.ActionUncordon).Phase != v1beta1.PhaseSucceeded
-}

@@ -35,7 +35,8 @@ type Config struct {
 	LookupTimeout time.Duration
 	// StartTimeout is how long a step may wait for OOS to take it. The default is 10m.
 	StartTimeout time.Duration
-	// DrainTimeout is how long a node's pods have to leave. The default is 10m.
+	// DrainTimeout is how long a node's pods are evicted for. The job then waits for its
+	// status.drain to be extended or waived, or for Cancel, for up to 24h. The default is 10m.
 	DrainTimeout time.Duration
 	// BootTimeout is how long a node has to be Ready again after a reboot. The default is 10m.
 	BootTimeout time.Duration
@@ -167,6 +168,7 @@ func (r *Runner) Cancel(ctx context.Context, job *v1beta1.NodeJob, why string) e
 	}
 	next.Status.Phase, next.Status.Message = v1beta1.PhaseCancelled, why
 	r.waits.forget(s.key)
+	unblock(next.Status.Drain)
 	return r.end(ctx, job, next)
 }
 

@@ -87,7 +87,7 @@ func (r *Runner) start(ctx context.Context, s step, instance oos.Instance) progr
 func (r *Runner) template(s step, instance oos.Instance) oos.Template {
 	switch s.Action {
 	case v1beta1.ActionReboot:
-		return oos.Reboot(instance)
+		return oos.Reboot(instance, s.Force)
 	case v1beta1.ActionTemplate:
 		return oos.Template{Name: s.Template, Version: s.TemplateVersion, Parameters: aim(s.Parameters, instance)}
 	}

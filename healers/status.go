@@ -19,9 +19,11 @@ const liftingCordon = " The job ends once the bot has lifted its cordon."
 func (r *Runner) record(ctx context.Context, s step, p progress) error {
 	next := s.job.DeepCopy()
 	next.Status.Steps = s.entries(p, r.now())
+	next.Status.Drain = cmp.Or(p.drain, next.Status.Drain)
 	summarize(next, s, p)
 	if p.phase.Finished() {
 		r.waits.forget(s.key)
+		unblock(next.Status.Drain)
 	}
 	if next.Status.Phase.Finished() {
 		return r.end(ctx, s.job, next)
@@ -33,7 +35,7 @@ func (r *Runner) record(ctx context.Context, s step, p progress) error {
 // as Ending: no Runner can then send the reboot to a node that is being uncordoned,
 // and none takes the missing cordon for a person's doing after a crash.
 func (r *Runner) end(ctx context.Context, job, next *v1beta1.NodeJob) error {
-	if !mayHoldCordon(next) {
+	if !owesNode(next) {
 		next.Status.FinishedAt = r.now()
 		return r.write(ctx, job, next)
 	}
@@ -47,7 +49,7 @@ func (r *Runner) end(ctx context.Context, job, next *v1beta1.NodeJob) error {
 
 // conclude finishes a job that is Ending.
 func (r *Runner) conclude(ctx context.Context, job *v1beta1.NodeJob) error {
-	if err := r.cordonOf(job).lift(ctx); err != nil {
+	if err := r.giveBack(ctx, job); err != nil {
 		return err
 	}
 	next := job.DeepCopy()
@@ -107,7 +109,7 @@ func summarize(job *v1beta1.NodeJob, s step, p progress) {
 	status.Output = tail(status.Output, keptOutputBytes)
 
 	total, goesOn := len(job.Spec.Steps), s.letsJobGoOn(p.phase)
-	status.Phase, status.Message = p.phase, p.message
+	status.Phase, status.Message, status.Reason = p.phase, p.message, p.reason
 	switch {
 	case goesOn && s.index+1 == total:
 		status.Phase, status.Message = v1beta1.PhaseSucceeded, lastWord

@@ -24,6 +24,15 @@ type progress struct {
 	phase   v1beta1.Phase
 	message string
 	result  v1beta1.StepResult
+	// reason is set only by progress that ends the job.
+	reason v1beta1.Reason
+	// drain is nil if there is no news of one.
+	drain *v1beta1.DrainStatus
+}
+
+func (p progress) because(reason v1beta1.Reason) progress {
+	p.reason = reason
+	return p
 }
 
 // stepAt returns an empty script for a place that the plan does not have.

@@ -24,11 +24,11 @@ func (s step) judge(execution *oos.Execution) progress {
 		if said := oneLine(execution.StatusMessage); said != "" {
 			message += ", saying “" + said + "”"
 		}
-		return progress{v1beta1.PhaseFailed, message + ". It may or may not have run on the node.", result}
+		return progress{phase: v1beta1.PhaseFailed, message: message + ". It may or may not have run on the node.", result: result}
 	case execution.Status != oos.Success:
-		return progress{v1beta1.PhaseRunning, fmt.Sprintf("OOS is running %s, which may take up to %s.", s.Operation, span(s.timeout())), result}
+		return progress{phase: v1beta1.PhaseRunning, message: fmt.Sprintf("OOS is running %s, which may take up to %s.", s.Operation, span(s.timeout())), result: result}
 	case s.Action == v1beta1.ActionTemplate:
-		return progress{v1beta1.PhaseSucceeded, fmt.Sprintf("%s finished: the OOS template %s succeeded.", s.Operation, s.Template), result}
+		return progress{phase: v1beta1.PhaseSucceeded, message: fmt.Sprintf("%s finished: the OOS template %s succeeded.", s.Operation, s.Template), result: result}
 	case s.Action == v1beta1.ActionReboot:
 		return s.judgeReboot(result, execution)
 	}
@@ -43,7 +43,7 @@ func (s step) judgeReboot(result v1beta1.StepResult, execution *oos.Execution) p
 	case len(ids) != 1 || !strings.HasSuffix(s.job.Spec.ProviderID, "."+ids[0]):
 		return s.unknown(result, "OOS reports success, but does not name the node's instance")
 	}
-	return progress{v1beta1.PhaseSucceeded, "ECS has rebooted the instance.", result}
+	return progress{phase: v1beta1.PhaseSucceeded, message: "ECS has rebooted the instance.", result: result}
 }
 
 func (s step) judgeCommand(result v1beta1.StepResult, execution *oos.Execution) progress {
@@ -83,17 +83,17 @@ func (s step) judgeMarker(result v1beta1.StepResult, word string) progress {
 	result.ExitCode = new(int32(code))
 	switch code {
 	case 0:
-		return progress{v1beta1.PhaseSucceeded, s.Operation + " finished with exit code 0.", result}
+		return progress{phase: v1beta1.PhaseSucceeded, message: s.Operation + " finished with exit code 0.", result: result}
 	case exitTimedOut:
-		return progress{v1beta1.PhaseFailed, fmt.Sprintf("%s timed out after %s and was stopped.", s.Operation, span(s.timeout())), result}
+		return progress{phase: v1beta1.PhaseFailed, message: fmt.Sprintf("%s timed out after %s and was stopped.", s.Operation, span(s.timeout())), result: result}
 	default:
-		return progress{v1beta1.PhaseFailed, fmt.Sprintf("%s failed with exit code %d.", s.Operation, code), result}
+		return progress{phase: v1beta1.PhaseFailed, message: fmt.Sprintf("%s failed with exit code %d.", s.Operation, code), result: result}
 	}
 }
 
 // skipped ends a step that OOS took and that is known not to have run.
 func (s step) skipped(result v1beta1.StepResult, why string) progress {
-	return progress{v1beta1.PhaseCancelled, fmt.Sprintf("%s did not run. %s.", s.Operation, why), result}
+	return progress{phase: v1beta1.PhaseCancelled, message: fmt.Sprintf("%s did not run. %s.", s.Operation, why), result: result}
 }
 
 // unknown ends a step that may have run, and tells a person where to look.
@@ -106,5 +106,5 @@ func (s step) unknown(result v1beta1.StepResult, why string) progress {
 	if s.Action == v1beta1.ActionScript {
 		where += ", and for " + markerDir + "/" + s.key + " on the node, which shows that it arrived"
 	}
-	return progress{v1beta1.PhaseUnknown, fmt.Sprintf("It is not known whether %s ran, and the bot will not send it again. %s. Look for %s.", s.Operation, why, where), result}
+	return progress{phase: v1beta1.PhaseUnknown, message: fmt.Sprintf("It is not known whether %s ran, and the bot will not send it again. %s. Look for %s.", s.Operation, why, where), result: result}
 }

@@ -127,6 +127,12 @@ func (c *cluster) addGuardedPod(name string) {
 	c.addPod(name, func(p *corev1.Pod) { p.Labels = map[string]string{budgetLabel: name + "-pdb"} })
 }
 
+func (c *cluster) liftBudgets() {
+	for i := range c.pods {
+		delete(c.pods[i].Labels, budgetLabel)
+	}
+}
+
 // before runs ahead of each such request, which fails if it returns an error.
 func (c *cluster) before(verb, resource string, hook func() error) {
 	c.PrependReactor(verb, resource, func(k8stesting.Action) (bool, runtime.Object, error) {
@@ -157,6 +163,9 @@ func (c *cluster) patchNode(action k8stesting.Action) (bool, runtime.Object, err
 	if patched.UID != c.node.UID || patched.ResourceVersion != c.node.ResourceVersion {
 		return true, nil, apierrors.NewConflict(corev1.Resource("nodes"), nodeName, errors.New("stale"))
 	}
+	if !slices.Equal(patched.Spec.Taints, c.node.Spec.Taints) {
+		c.world.Errorf("the bot may not change taints, but wrote %v", patched.Spec.Taints)
+	}
 	c.edit(func(n *corev1.Node) { *n = patched })
 	return true, c.node.DeepCopy(), nil
 }
@@ -185,16 +194,18 @@ func (c *cluster) evict(action k8stesting.Action) (bool, runtime.Object, error) 
 	case options.Preconditions != nil && *options.Preconditions.UID != pod.UID:
 		return true, nil, apierrors.NewConflict(corev1.Resource("pods"), pod.Name, errors.New("another UID"))
 	case pod.Labels[budgetLabel] != "":
-		refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
-		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{
-			Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + pod.Labels[budgetLabel] + " needs 2 healthy pods and has 2 currently",
-		}}
-		return true, nil, refusal
+		return true, nil, budgetRefusal(pod.Labels[budgetLabel] + " needs 2 healthy pods and has 2 currently")
 	case len(options.DryRun) == 0:
 		pod.DeletionTimestamp = new(metav1.NewTime(c.world.now().Add(gracePeriod)))
 		c.evicted = append(c.evicted, pod.Name)
 	}
 	return true, nil, nil
+}
+
+func budgetRefusal(says string) error {
+	refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
+	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + says}}
+	return refusal
 }
 
 func forbidden() error {

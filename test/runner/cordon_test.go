@@ -42,6 +42,8 @@ func TestSomebodyElsesCordonStays(t *testing.T) {
 		w := newReboot(t)
 		w.cluster.setCordon(true)
 		w.cluster.addGuardedPod("db")
+		w.runUntil("drain")
+		w.skip(25 * time.Hour)
 		w.finish(v1beta1.PhaseCancelled)
 		w.expectTheirCordon()
 	})
@@ -49,18 +51,35 @@ func TestSomebodyElsesCordonStays(t *testing.T) {
 
 func TestAnUncordonCallsTheRebootOff(t *testing.T) {
 	for name, run := range map[string]func(*world){
-		"during the drain": func(w *world) { w.runUntil("drain") },
-		"after the drain":  (*world).runUntilDrained,
-		"of their own":     func(w *world) { w.cluster.setCordon(true); w.runUntilDrained() },
+		"during the drain":    func(w *world) { w.runUntil("drain") },
+		"after the drain":     (*world).runUntilDrained,
+		"of their own":        func(w *world) { w.cluster.setCordon(true); w.runUntilDrained() },
+		"while people decide": func(w *world) { w.block(); w.skip(time.Hour) },
+		"of a parked node":    (*world).park,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newReboot(t)
 			run(w)
 			w.cluster.setCordon(false)
-			w.finish(v1beta1.PhaseCancelled, "somebody uncordoned")
+			w.finish(v1beta1.PhaseCancelled, "reboot did not run", "somebody uncordoned")
+			w.expectReason(v1beta1.ReasonUncordoned)
 			w.expectGivenBack(0)
 		})
 	}
+}
+
+func TestACordonMadeWhileAnUncordonEndsTheJobStays(t *testing.T) {
+	w := newReboot(t)
+	w.runUntilDrained()
+	w.cluster.setCordon(false)
+	w.cluster.before("patch", "nodes", func() error {
+		if !w.cluster.node.Spec.Unschedulable {
+			w.cluster.setCordon(true)
+		}
+		return nil
+	})
+	w.finish(v1beta1.PhaseCancelled, "somebody uncordoned")
+	w.expectTheirCordon()
 }
 
 func TestAJobIsNotFinishedWhileItHoldsACordon(t *testing.T) {

@@ -57,6 +57,14 @@ func cancellingAtTheDrain(w *world, runner *healers.Runner, job *v1beta1.NodeJob
 	_ = runner.Cancel(w.Context(), job, "The node is well.")
 }
 
+// neverAnswering lets a day pass once the drain has begun.
+func neverAnswering(w *world, runner *healers.Runner, job *v1beta1.NodeJob) {
+	if job.Status.Drain != nil {
+		w.skip(24 * time.Hour)
+	}
+	advancing(w, runner, job)
+}
+
 // crashAfter runs the job with a bot that dies after so many writes, and reports whether it lived to see the end.
 func (w *world) crashAfter(writes int, next pass) (survived bool) {
 	bot, reactors := &mortal{w.jobs, writes}, w.cluster.ReactionChain
@@ -83,8 +91,9 @@ func TestACrashBetweenAnyTwoWritesOfAReboot(t *testing.T) {
 		says  string
 	}{
 		"that works":              {func(*world) {}, advancing, v1beta1.PhaseSucceeded, "is Ready"},
-		"that a budget blocks":    {func(w *world) { w.cluster.addGuardedPod("db") }, advancing, v1beta1.PhaseCancelled, "db-pdb"},
+		"that a budget blocks":    {func(w *world) { w.cluster.addGuardedPod("db") }, neverAnswering, v1beta1.PhaseCancelled, "db-pdb"},
 		"that never comes back":   {func(w *world) { w.cluster.pods, w.cluster.silent = nil, true }, advancing, v1beta1.PhaseFailed, "no new boot id"},
+		"that finds an uncordon":  {func(w *world) { w.park(); w.cluster.setCordon(false) }, advancing, v1beta1.PhaseCancelled, "somebody uncordoned"},
 		"that the engine cancels": {func(*world) {}, cancellingAtTheDrain, v1beta1.PhaseCancelled, "The node is well."},
 	} {
 		for writes, survived := 0, false; !survived; writes++ {

@@ -1,16 +1,21 @@
 package runner_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
+
+const heldByBudget = "shop/db is held by the budget shop/db-pdb, which needs 2 healthy pods and has 2."
 
 func (w *world) expectEvicted(want ...string) {
 	w.Helper()
@@ -44,40 +49,66 @@ func TestAnEvictionDoesNotHitAReplacement(t *testing.T) {
 	w.expectEvicted()
 }
 
-func TestABudgetHoldsTheDrain(t *testing.T) {
-	const refusal = "shop/db cannot be evicted: The disruption budget db-pdb needs 2 healthy pods"
-	blocked := func(t *testing.T) *world {
-		w := newReboot(t)
-		w.cluster.addGuardedPod("db")
-		w.runFor(time.Minute)
-		writes := w.jobs.writes
-		w.runFor(8 * time.Minute)
-		w.expect(v1beta1.PhaseRunning, "Draining the node until", refusal)
-		if w.jobs.writes != writes {
-			t.Errorf("no news was written %d times", w.jobs.writes-writes)
-		}
-		return w
+func TestTheStatusFollowsADrain(t *testing.T) {
+	w := newReboot(t)
+	for _, name := range []string{"api", "cart", "queue"} {
+		w.cluster.addPod(name, nil)
 	}
-	t.Run("until it allows the eviction", func(t *testing.T) {
-		w := blocked(t)
-		w.cluster.pods[0].Labels = nil
-		w.finish(v1beta1.PhaseSucceeded)
-		w.expectGivenBack(1)
-	})
-	t.Run("until the deadline", func(t *testing.T) {
-		w := blocked(t)
-		w.runFor(2 * time.Minute)
-		w.expect(v1beta1.PhaseCancelled, "reboot did not run", "within 10 minutes", refusal)
-		w.expectGivenBack(0)
-		w.expectEvicted("web")
-	})
-	t.Run("and nothing is evicted after the deadline", func(t *testing.T) {
-		w := blocked(t)
-		w.cluster.pods[0].Labels = nil
-		w.skip(2 * time.Minute)
-		w.finish(v1beta1.PhaseCancelled, "shop/db")
-		w.expectEvicted("web")
-	})
+	w.cluster.addGuardedPod("vault")
+	w.cluster.addGuardedPod("db")
+	w.runUntil("drain")
+
+	status := w.jobs.get().Status
+	stopping := func(pod string) v1beta1.Obstacle {
+		return v1beta1.Obstacle{Pod: pod, Message: pod + " has yet to stop."}
+	}
+	want := &v1beta1.DrainStatus{
+		Pods: 6, Left: 6, BlockedSince: status.Steps[2].StartedAt, Deadline: metav1.NewTime(status.Steps[1].FinishedAt.Add(10 * time.Minute)),
+		Obstacles: []v1beta1.Obstacle{
+			{Pod: "shop/db", Budget: "db-pdb", Message: heldByBudget},
+			{Pod: "shop/vault", Budget: "vault-pdb", Message: strings.ReplaceAll(heldByBudget, "shop/db", "shop/vault")},
+			stopping("shop/api"), stopping("shop/cart"), stopping("shop/queue"),
+		},
+	}
+	expect := func(when string) {
+		t.Helper()
+		if diff := cmp.Diff(want, w.jobs.get().Status.Drain); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", when, diff)
+		}
+	}
+	expect("at first")
+	w.expect(v1beta1.PhaseRunning, "Draining the node until", "6 pods are left. "+heldByBudget)
+
+	w.runFor(time.Minute)
+	want.Left, want.Obstacles = 2, want.Obstacles[:2]
+	expect("once the others have gone")
+
+	w.cluster.liftBudgets()
+	w.advance()
+	want.BlockedSince, want.Obstacles = nil, []v1beta1.Obstacle{stopping("shop/db"), stopping("shop/vault")}
+	expect("once the budgets allow it")
+
+	w.finish(v1beta1.PhaseSucceeded)
+	want.Left, want.Obstacles = 0, nil
+	expect("in the end")
+	w.expectGivenBack(1)
+}
+
+func TestARefusalIsPutInPlainWords(t *testing.T) {
+	for says, refusal := range map[string]error{
+		"is held by the budget shop/all, which needs 1 healthy pod and has 1.":          budgetRefusal("all needs 1 healthy pods and has 1 currently"),
+		"is held by the budget shop/a.b, which is still being processed by the server.": budgetRefusal("a.b is still being processed by the server."),
+		"is held by the budget shop/all, which does not allow evicting pods.":           budgetRefusal("all does not allow evicting pods currently"),
+		"cannot be evicted: A webhook says no.":                                         apierrors.NewBadRequest("A webhook says no."),
+		"cannot be evicted: the API server did not answer in time.":                     errors.New("reset by peer"),
+	} {
+		w := newReboot(t, v1beta1.ActionScript)
+		w.cluster.before("create", "pods", func() error { return refusal })
+		w.runUntil("drain")
+		if got := w.jobs.get().Status.Drain; got.Obstacles[0].Message != "shop/web "+says || got.BlockedSince == nil {
+			t.Errorf("got %+v, want it blocked and %q", got, says)
+		}
+	}
 }
 
 func TestPodsThatAreNotSeenToStop(t *testing.T) {

@@ -84,6 +84,14 @@ func newWorldFor(t *testing.T, operation healers.Operation) *world {
 	return w
 }
 
+// nextJob replaces the job with a new one for the same node.
+func (w *world) nextJob(name string, operation healers.Operation) {
+	job := w.jobs.job
+	job.Name, job.UID, job.CreationTimestamp = name, uuid.NewUUID(), metav1.NewTime(w.now())
+	job.Spec.Operation, job.Spec.Steps = operation.Name, operation.Steps
+	job.Status = v1beta1.NodeJobStatus{Phase: v1beta1.PhasePending}
+}
+
 func builtin(name string) healers.Operation {
 	all := healers.Builtins()
 	return all[slices.IndexFunc(all, func(operation healers.Operation) bool { return operation.Name == name })]
@@ -177,6 +185,13 @@ func (w *world) expect(phase v1beta1.Phase, says ...string) v1beta1.NodeJobStatu
 		w.Errorf("a finished job looks unfinished: %+v", status)
 	}
 	return status
+}
+
+func (w *world) expectReason(want v1beta1.Reason) {
+	w.Helper()
+	if status := w.jobs.get().Status; status.Reason != want {
+		w.Errorf("the reason is %q, want %q: %s", status.Reason, want, status.Message)
+	}
 }
 
 func (w *world) awaitOOS() {

@@ -24,8 +24,10 @@ func TestBuiltinsCureTheirFaults(t *testing.T) {
 		"vacuum-logs":         "disk-full",
 		"restart-runtime":     "pleg-unhealthy",
 		"reboot":              "kernel-deadlock",
+		"force-reboot":        "kernel-deadlock",
 	}
-	for _, operation := range healers.Builtins() {
+	onlyParks := func(operation healers.Operation) bool { return operation.Name == "cordon" || operation.Name == "drain" }
+	for _, operation := range slices.DeleteFunc(healers.Builtins(), onlyParks) {
 		t.Run(operation.Name, func(t *testing.T) {
 			w := newWorldFor(t, operation)
 			curedBy := ""
@@ -35,7 +37,7 @@ func TestBuiltinsCureTheirFaults(t *testing.T) {
 			if err := w.machine.Break(faults[operation.Name], curedBy); err != nil {
 				t.Fatal(err)
 			}
-			status := w.finish(v1beta1.PhaseSucceeded, operation.Name)
+			status := w.finish(v1beta1.PhaseSucceeded, strings.TrimPrefix(operation.Name, "force-"))
 
 			if left := w.machine.Report().Faults; len(left) > 0 {
 				t.Errorf("faults left: %q", left)

@@ -31,7 +31,7 @@ func (w *world) runUntilDrained() {
 
 func (w *world) reboots() int {
 	w.awaitOOS()
-	return len(slices.DeleteFunc(w.oos.Effects(instanceID), func(e fakeoos.Effect) bool { return e != fakeoos.Rebooted }))
+	return len(slices.DeleteFunc(w.oos.Effects(instanceID), func(e fakeoos.Effect) bool { return e != fakeoos.Rebooted && e != fakeoos.ForceRebooted }))
 }
 
 // expectGivenBack checks the number of reboots, and that the node has neither a cordon nor a mark.
@@ -70,6 +70,24 @@ func TestReboot(t *testing.T) {
 	}
 }
 
+func TestOnlyAForcedRebootMovesAHungMachine(t *testing.T) {
+	w := newReboot(t)
+	if err := w.machine.Break("kernel-deadlock", "force-reboot"); err != nil {
+		t.Fatal(err)
+	}
+	w.finish(v1beta1.PhaseFailed, "no new boot id")
+	w.expectReason(v1beta1.ReasonNoNewBoot)
+	w.expectGivenBack(1)
+
+	w.nextJob("job-2", builtin("force-reboot"))
+	w.finish(v1beta1.PhaseSucceeded, "has rebooted and is Ready")
+	w.expectGivenBack(2)
+	want := []fakeoos.Effect{fakeoos.RanCommand, fakeoos.Rebooted, fakeoos.ForceRebooted}
+	if got, faults := w.oos.Effects(instanceID), w.machine.Report().Faults; !slices.Equal(got, want) || len(faults) > 0 {
+		t.Errorf("got %q and the faults %q, want %q and none", got, faults, want)
+	}
+}
+
 func TestARebootWorksWithoutAnyOfItsOtherSteps(t *testing.T) {
 	optional := []v1beta1.Action{v1beta1.ActionScript, v1beta1.ActionCordon, v1beta1.ActionDrain, v1beta1.ActionAwaitBoot, v1beta1.ActionUncordon}
 	for subset := range 1 << len(optional) {
@@ -81,6 +99,10 @@ func TestARebootWorksWithoutAnyOfItsOtherSteps(t *testing.T) {
 		}
 		w := newReboot(t, without...)
 		w.finish(v1beta1.PhaseSucceeded, "has rebooted")
+		if slices.Contains(without, v1beta1.ActionUncordon) && !slices.Contains(without, v1beta1.ActionCordon) {
+			w.expectParked("job-1")
+			w.release()
+		}
 		w.expectGivenBack(1)
 	}
 }
@@ -141,6 +163,7 @@ func TestEveryEndOfARebootGivesTheCordonBack(t *testing.T) {
 			test.trouble(w)
 			w.runPastErrors()
 			w.expect(test.phase, test.says)
+			w.expectReason(map[string]v1beta1.Reason{"ECS refuses": v1beta1.ReasonNoNewBoot, "never heard of": v1beta1.ReasonNoNewBoot}[name])
 			w.expectGivenBack(test.reboots)
 		})
 	}

@@ -4,14 +4,12 @@ package drain
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -54,17 +52,13 @@ func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request 
 		case request.Unreachable || request.Now.After(pod.DeletionTimestamp.Add(stopSlack)):
 			state.unconfirmed = append(state.unconfirmed, nameOf(pod))
 		default:
-			state.leaving = append(state.leaving, nameOf(pod))
+			state.left = append(state.left, stopping(pod))
 		}
 	}
 	for i, err := range evictAll(ctx, cluster, running, request.DryRun) {
-		// A pod that has gone or been replaced counts as leaving until a list shows what is there.
-		if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-			state.leaving = append(state.leaving, nameOf(running[i]))
-		} else {
-			state.refused = append(state.refused, nameOf(running[i])+" cannot be evicted: "+explain(err))
-		}
+		state.left = append(state.left, afterEviction(running[i], err, request.DryRun))
 	}
+	slices.SortFunc(state.left, worstFirst)
 	return state, nil
 }
 
@@ -100,17 +94,6 @@ func evict(ctx context.Context, cluster corev1client.CoreV1Interface, pod *corev
 	return cluster.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 		Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}).
 		MaxRetries(0).Do(ctx).Error()
-}
-
-// explain prefers the cause that names the budget. It quotes no network error, whose text differs each time.
-func explain(err error) string {
-	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
-		return cause.Message
-	}
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return fmt.Sprintf("%.300s", refusal.Status().Message)
-	}
-	return "the API server did not answer in time"
 }
 
 func nameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }

@@ -57,9 +57,13 @@ type rebootParameters struct {
 	ForceStop bool    `json:"forceStop"`
 }
 
-// Reboot reboots the instance without force, which would be a power cut.
-func Reboot(instance Instance) Template {
-	return Template{Name: "ACS-ECS-BulkyRebootInstances", Parameters: jsonText(rebootParameters{RegionID: instance.Region, Targets: instance.Targets()})}
+// Reboot reboots the instance. With force that is a power cut.
+func Reboot(instance Instance, force bool) Template {
+	return Template{Name: "ACS-ECS-BulkyRebootInstances", Parameters: jsonText(rebootParameters{
+		RegionID:  instance.Region,
+		Targets:   instance.Targets(),
+		ForceStop: force,
+	})}
 }
 
 // CommandOutputs returns what a Command printed on each instance that it reached.

@@ -7,7 +7,7 @@ func TestARebootIsNeverForced(t *testing.T) {
 		Name:       "ACS-ECS-BulkyRebootInstances",
 		Parameters: `{"regionId":"cn-hangzhou","targets":{"Type":"ResourceIds","ResourceIds":["i-1"],"RegionId":"cn-hangzhou"},"forceStop":false}`,
 	}
-	if got := Reboot(Instance{"cn-hangzhou", "i-1"}); got != want {
+	if got := Reboot(Instance{"cn-hangzhou", "i-1"}, false); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
