@@ -175,6 +175,8 @@ func (s *Sandbox) botFlags() []string {
 		"--oos-poll-interval=300ms",
 		"--oos-lookup-timeout=5s",
 		"--drain-timeout=45s",
+		"--drain-patience=3s",
+		"--resume-interval=500ms",
 		"--boot-timeout=20s",
 		"--lease-duration=4s",
 		// The API server does not let a node's creation time be set in the past.

@@ -32,19 +32,26 @@ func (s *Sandbox) RestartDetector(ctx context.Context, name string) error {
 	})
 }
 
+func (s *Sandbox) node(name string) (*fleet.Node, error) {
+	if node := s.fleet.Node(name); node != nil {
+		return node, nil
+	}
+	status := http.StatusNotFound
+	if name == "" {
+		status = http.StatusBadRequest
+	}
+	return nil, refuse(status, "unknown node %q: use node-1 to node-%d", name, len(s.fleet.Nodes()))
+}
+
 func (s *Sandbox) change(ctx context.Context, name string, change func(*machine.Machine) error) error {
-	node := s.fleet.Node(name)
-	if node == nil {
-		status := http.StatusNotFound
-		if name == "" {
-			status = http.StatusBadRequest
-		}
-		return refuse(status, "unknown node %q: use node-1 to node-%d", name, len(s.fleet.Nodes()))
+	node, err := s.node(name)
+	if err != nil {
+		return err
 	}
 	if err := change(node.Machine); err != nil {
 		return refuse(http.StatusBadRequest, "%w", err)
 	}
-	err := node.Publish(ctx)
+	err = node.Publish(ctx)
 	if errors.Is(err, fleet.ErrDeleted) {
 		return refuse(http.StatusNotFound, "%s: %w", name, err)
 	}

@@ -29,6 +29,21 @@ type (
 		User string `json:"user"`
 		Text string `json:"text"`
 	}
+	viewBody struct {
+		User   string `json:"user"`
+		ViewID string `json:"view_id"`
+	}
+	submitBody struct {
+		viewBody
+		Text string `json:"text"`
+	}
+	submitReply struct {
+		Errors map[string]string `json:"errors,omitempty"`
+	}
+	budgetBody struct {
+		Node   string `json:"node"`
+		Blocks *bool  `json:"blocks"`
+	}
 	botBody struct {
 		Do string `json:"do"`
 	}
@@ -45,10 +60,14 @@ func (s *Sandbox) routes() http.Handler {
 		"/sandbox/state":      get(s.State),
 		"/sandbox/messages":   get(s.Messages),
 		"/sandbox/executions": get(s.Executions),
+		"/sandbox/views":      get(s.Views),
+		"/sandbox/budget":     post(s.postBudget),
 		"/sandbox/fault":      post(s.postFault),
 		"/sandbox/detector":   post(s.postDetector),
 		"/sandbox/click":      post(s.postClick),
 		"/sandbox/command":    post(s.postCommand),
+		"/sandbox/submit":     post(s.postSubmit),
+		"/sandbox/close":      post(s.postClose),
 		"/sandbox/bot":        post(s.postBot),
 		"/sandbox/outage":     post(s.postOutage),
 	}
@@ -77,6 +96,25 @@ func (s *Sandbox) postClick(r *http.Request, body clickBody) (done, error) {
 
 func (s *Sandbox) postCommand(r *http.Request, body commandBody) (fakeslack.Reply, error) {
 	return s.Command(r.Context(), body.User, body.Text)
+}
+
+func (s *Sandbox) postSubmit(r *http.Request, body submitBody) (submitReply, error) {
+	objections, err := s.Submit(r.Context(), body.User, body.ViewID, body.Text)
+	return submitReply{Errors: objections}, err
+}
+
+func (s *Sandbox) postClose(_ *http.Request, body viewBody) (done, error) {
+	return done{}, s.explainSlackError(s.Slack.CloseView(body.User, body.ViewID))
+}
+
+func (s *Sandbox) postBudget(r *http.Request, body budgetBody) (done, error) {
+	switch {
+	case body.Blocks == nil:
+		return done{}, refuseValue("blocks", "", "true", "false")
+	case *body.Blocks:
+		return done{}, s.BlockDrain(r.Context(), body.Node)
+	}
+	return done{}, s.UnblockDrain(r.Context(), body.Node)
 }
 
 func (s *Sandbox) postBot(r *http.Request, body botBody) (done, error) {

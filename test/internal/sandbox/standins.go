@@ -136,10 +136,12 @@ func (s *Sandbox) explainSlackError(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, fakeslack.ErrUnknownUser):
+	case errors.Is(err, fakeslack.ErrUnknownUser), errors.Is(err, fakeslack.ErrNotAForm):
 		return refuse(http.StatusBadRequest, "%w", err)
 	case errors.Is(err, fakeslack.ErrUnknownMessage):
 		return refuse(http.StatusNotFound, "%w; take one from /sandbox/messages", err)
+	case errors.Is(err, fakeslack.ErrUnknownView):
+		return refuse(http.StatusNotFound, "%w; take one from /sandbox/views", err)
 	case s.slackDown.Load():
 		return refuse(http.StatusServiceUnavailable, "%w, because Slack is down: end the outage first", fakeslack.ErrNotConnected)
 	case !s.BotRunning():

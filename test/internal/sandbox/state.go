@@ -13,15 +13,16 @@ import (
 
 // State is what the demo page shows beside the channel.
 type State struct {
-	Cluster    string          `json:"cluster"`
-	Channel    string          `json:"channel"`
-	Kubeconfig string          `json:"kubeconfig"`
-	Kubectl    string          `json:"kubectl"`
-	Bot        BotState        `json:"bot"`
-	Outages    Outages         `json:"outages"`
-	Users      []User          `json:"users"`
-	Faults     []machine.Fault `json:"faults"`
-	Nodes      []NodeState     `json:"nodes"`
+	Cluster    string            `json:"cluster"`
+	Channel    string            `json:"channel"`
+	Kubeconfig string            `json:"kubeconfig"`
+	Kubectl    string            `json:"kubectl"`
+	Bot        BotState          `json:"bot"`
+	Outages    Outages           `json:"outages"`
+	Users      []User            `json:"users"`
+	Groups     []fakeslack.Group `json:"groups"`
+	Faults     []machine.Fault   `json:"faults"`
+	Nodes      []NodeState       `json:"nodes"`
 }
 
 // BotState says whether the bot is alive, and whether Slack has a socket to it.
@@ -51,6 +52,8 @@ type NodeState struct {
 	Conditions []corev1.NodeConditionType `json:"conditions"`
 	Faults     []string                   `json:"faults"`
 	Pods       int                        `json:"pods"`
+	// DrainBlocked says that BlockDrain holds one of its pods.
+	DrainBlocked bool `json:"drainBlocked"`
 }
 
 // State returns the present state. Deleted nodes are left out.
@@ -62,6 +65,7 @@ func (s *Sandbox) State() State {
 		Kubectl:    s.Kubectl,
 		Bot:        BotState{Running: s.BotRunning(), Connected: s.Slack.Connected()},
 		Outages:    Outages{Slack: s.slackDown.Load(), OOS: s.oosDown.Load()},
+		Groups:     s.Slack.Groups(),
 		Faults:     machine.Faults(),
 		Nodes:      []NodeState{},
 	}
@@ -84,6 +88,7 @@ func nodeState(node *fleet.Node, object *corev1.Node) NodeState {
 		Conditions:    []corev1.NodeConditionType{},
 		Faults:        append([]string{}, node.Machine.Report().Faults...),
 		Pods:          len(node.Pods()),
+		DrainBlocked:  slices.ContainsFunc(node.Pods(), isHeld),
 	}
 	for _, condition := range object.Status.Conditions {
 		if condition.Type != corev1.NodeReady && isBad(condition) {
