@@ -2,26 +2,32 @@
 // The sandbox's routes, and the shapes that they carry.
 
 /**
- * @typedef {{id: string, name: string, team_id: string, approver: boolean}} User
+ * @typedef {{id: string, name: string, team_id: string, is_bot: boolean, deleted: boolean,
+ *   approver: boolean}} User
+ * @typedef {{id: string, handle: string, users: string[]}} Group
  * @typedef {{name: string, ready: string, unschedulable: boolean, conditions: string[] | null,
- *   faults: string[] | null, pods: number}} ClusterNode
+ *   faults: string[] | null, pods: number, drainBlocked: boolean}} ClusterNode
  * @typedef {{cluster: string, channel: string, kubeconfig: string, kubectl: string,
  *   bot: {running: boolean, connected: boolean}, outages: {slack: boolean, oos: boolean},
- *   users: User[], faults: {id: string, title: string}[], nodes: ClusterNode[]}} State
+ *   users: User[], groups: Group[], faults: {id: string, title: string}[], nodes: ClusterNode[]}} State
  * @typedef {{id: string, node: string, operation: string, status: string}} Execution
  *
  * @typedef {{type: "plain_text" | "mrkdwn", text: string}} TextObject
  * @typedef {{title: TextObject, text: TextObject, confirm: TextObject, deny: TextObject, style?: string}} Confirm
  * @typedef {{action_id: string, text: TextObject, value?: string, url?: string, style?: string,
  *   accessibility_label?: string, confirm?: Confirm}} Button
+ * @typedef {{type: "input", block_id: string, label: TextObject, hint?: TextObject, optional?: boolean,
+ *   element: {placeholder?: TextObject, initial_value?: string, multiline?: boolean, max_length?: number}}} Input
  * @typedef {{type: "header", text: TextObject}
  *   | {type: "section", text?: TextObject, fields?: TextObject[]}
  *   | {type: "context", elements: TextObject[]}
  *   | {type: "actions", elements: Button[]}
- *   | {type: "divider"}} Block
+ *   | {type: "divider"}
+ *   | Input} Block
  * @typedef {{ts: string, thread_ts: string, user?: string, text: string, blocks: Block[]}} Message
+ * @typedef {{id: string, title: string, submit: string, close: string, blocks: Block[]}} View
  *
- * @typedef {{state: State, messages: Message[], executions: Execution[]}} Snapshot
+ * @typedef {{state: State, messages: Message[], executions: Execution[], views: Record<string, View[]>}} Snapshot
  */
 
 /**
@@ -38,20 +44,22 @@ async function request(route, init) {
 
 /** @returns {Promise<Snapshot>} */
 export async function load() {
-  const [state, messages, executions] = await Promise.all(
-    ["state", "messages", "executions"].map(async (route) => (await request(route)).json()),
+  const [state, messages, executions, views] = await Promise.all(
+    ["state", "messages", "executions", "views"].map(async (route) => (await request(route)).json()),
   );
-  return { state, messages, executions };
+  return { state, messages, executions, views };
 }
 
 /**
- * @param {"fault" | "click" | "command" | "bot" | "outage"} route
+ * @param {"fault" | "budget" | "click" | "command" | "submit" | "close" | "bot" | "outage"} route
  * @param {Record<string, string | boolean | undefined>} body
+ * @returns {Promise<{errors?: Record<string, string>}>} What a submitted modal objects to, by block id.
  */
 export async function post(route, body) {
-  await request(route, {
+  const response = await request(route, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   });
+  return response.json();
 }

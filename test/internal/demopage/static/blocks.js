@@ -27,7 +27,33 @@ export function drawBlock(block, reader) {
       return h("div", { class: "actions", "data-key": "actions" }, ...block.elements.map(drawButton));
     case "divider":
       return h("hr", {});
+    case "input":
+      return drawInput(block, reader);
   }
+}
+
+/**
+ * @param {import("./api.js").Input} block
+ * @param {Reader} reader
+ */
+function drawInput({ block_id, label, hint, optional, element }, reader) {
+  const attributes = {
+    name: "text",
+    autofocus: "",
+    autocomplete: "off",
+    placeholder: element.placeholder?.text,
+    maxlength: element.max_length?.toString(),
+  };
+  return h(
+    "label",
+    { class: "input" },
+    h("strong", {}, decodeEntities(label.text), optional && h("span", {}, " (optional)")),
+    element.multiline
+      ? h("textarea", { ...attributes, rows: "3" }, element.initial_value)
+      : h("input", { ...attributes, value: element.initial_value }),
+    hint && h("div", { class: "context" }, drawText(hint, reader)),
+    h("p", { role: "alert", "data-error-of": block_id }),
+  );
 }
 
 /**

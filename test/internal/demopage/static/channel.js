@@ -6,6 +6,7 @@ import { confirmed } from "./confirm.js";
 import { formatDate, toDate } from "./dates.js";
 import { byId, count, field, h, onClick, patch } from "./dom.js";
 import { drawMessage } from "./message.js";
+import { drawModal } from "./modal.js";
 import { isWebLink } from "./mrkdwn.js";
 import { act } from "./shell.js";
 
@@ -18,24 +19,30 @@ import { act } from "./shell.js";
 let messages = [];
 /** @type {User[]} */
 let users = [];
+/** @type {import("./api.js").Group[]} */
+let groups = [];
 /** The ts of the open thread's parent, or "". */
 let openThread = "";
 
-const reader = () => ({ users, name: field("user").value });
+const reader = () => ({ users, groups, name: field("user").value });
 
 /** @param {import("./api.js").Snapshot} snapshot */
-export function drawChannel({ state, messages: latest }) {
+export function drawChannel({ state, messages: latest, views }) {
   revealWhisper(latest);
   messages = latest;
   users = state.users;
+  groups = state.groups;
   patch(byId("channel-name"), `# ${state.channel}`);
   patch(byId("topic"), `Sick nodes in the cluster ${state.cluster}, and what is being done about them`);
   patch(byId("user"), ...users.map((user) => h("option", { value: user.name }, `${user.name} (${standing(user)})`)));
   drawMessages();
+  drawModal(views[reader().name] ?? [], reader());
 }
 
 /** @param {User} user */
 function standing(user) {
+  if (user.is_bot) return "a bot";
+  if (user.deleted) return "deactivated";
   if (user.approver) return "may approve";
   const atHome = users.some((other) => other.approver && other.team_id === user.team_id);
   return atHome ? "may not approve" : "another workspace";

@@ -6,7 +6,8 @@ import { h } from "./dom.js";
 
 /**
  * @typedef {import("./dom.js").Child} Child
- * @typedef {{users: import("./api.js").User[], name: string}} Reader Who reads, and whom they know.
+ * @typedef {{users: import("./api.js").User[], groups: import("./api.js").Group[], name: string}} Reader
+ *   Who reads, and whom they know.
  */
 
 const FENCE = /\n?```\n?([^]+?)\n?```\n?/;
@@ -14,6 +15,7 @@ const QUOTED_LINES = /((?:^(?:>|&gt;).*\n?)+)/m;
 const QUOTE_MARK = /^(?:>|&gt;) ?/gm;
 const CODE = /`([^`\n]+)`/;
 const CONTROL = /<([^<>\n]+)>/;
+const MENTION = /^(@|!subteam\^)(.+)/;
 const UNBREAKABLE = new RegExp(`${CODE.source}|${CONTROL.source}`, "g");
 const EMPHASIS = /(?<![\p{L}\p{N}])([*_~])(?!\s).+?(?<!\s)\1(?![\p{L}\p{N}])/gu;
 const PERMALINK = /^https:\/\/[^/]+\.slack\.invalid\/archives\/\w+\/p(\d+)(\d{6})(?:\?thread_ts=([\d.]+))?/;
@@ -96,13 +98,27 @@ const controls = (text, reader) =>
  */
 function control(sequence, reader) {
   const [target, label = target] = sequence.split(/\|(.*)/);
-  if (target.startsWith("@")) {
-    const name = reader.users.find((user) => user.id === target.slice(1))?.name ?? target.slice(1);
-    return h("span", { class: name === reader.name ? "mention me" : "mention" }, `@${name}`);
-  }
+  const [, kind, id] = MENTION.exec(target) ?? [];
+  if (id) return kind === "@" ? userMention(id, reader) : groupMention(id, reader);
   const [, seconds, template] = /^!date\^(\d{1,11})\^([^^]+)/.exec(target) ?? [];
   return template ? formatDate(toDate(seconds), template) : link(target, label);
 }
+
+/** @type {(name: string, isMe: boolean) => Child} */
+const mention = (name, isMe) => h("span", { class: isMe ? "mention me" : "mention" }, `@${name}`);
+
+/** @type {(id: string, reader: Reader) => Child} */
+const userMention = (id, reader) => {
+  const name = reader.users.find((user) => user.id === id)?.name ?? id;
+  return mention(name, name === reader.name);
+};
+
+/** @type {(id: string, reader: Reader) => Child} */
+const groupMention = (id, reader) => {
+  const group = reader.groups.find((known) => known.id === id);
+  const isMember = reader.users.some((user) => user.name === reader.name && group?.users.includes(user.id));
+  return mention(group?.handle ?? id, isMember);
+};
 
 /**
  * @param {string} url

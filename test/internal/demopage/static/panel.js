@@ -34,6 +34,7 @@ export function drawPanel({ state, executions }) {
   patch(byId("execution-count"), executions.length > 0 && `${executions.length} in all`);
   patch(byId("executions"), ...drawExecutions(executions));
   patch(byId("kubectl"), kubectlLine(state));
+  patch(byId("budgets"), ...nodes.map(drawBudget));
   patch(byId("switches"), ...drawSwitches(state));
 }
 
@@ -91,11 +92,17 @@ function drawExecutions(executions) {
   );
 }
 
+/** @type {(label: string, attributes: Record<string, string>, content?: string) => HTMLElement} */
+const row = (label, attributes, content) =>
+  h("li", {}, h("label", {}, label, h("button", { type: "button", ...attributes }, content)));
+
+/** @param {ClusterNode} node */
+function drawBudget({ name, drainBlocked }) {
+  return row(name, { role: "switch", "data-budget": name, "aria-checked": String(drainBlocked) });
+}
+
 /** @param {State} state */
 function drawSwitches({ bot, outages }) {
-  /** @type {(label: string, attributes: Record<string, string>, content?: string) => HTMLElement} */
-  const row = (label, attributes, content) =>
-    h("li", {}, h("label", {}, label, h("button", { type: "button", ...attributes }, content)));
   return [
     bot.running
       ? row("Kill the bot with SIGKILL", { "data-bot": "kill" }, "Kill")
@@ -129,6 +136,9 @@ onClick("[data-clear]", (button) => act(button, () => post("fault", { node: butt
 onClick("[data-bot]", (button) => act(button, () => post("bot", { do: button.dataset.bot })));
 onClick("[data-outage]", (toggle) =>
   act(toggle, () => post("outage", { service: toggle.dataset.outage, down: toggle.ariaChecked !== "true" })),
+);
+onClick("[data-budget]", (toggle) =>
+  act(toggle, () => post("budget", { node: toggle.dataset.budget, blocks: toggle.ariaChecked !== "true" })),
 );
 onClick("#copy", (button) =>
   act(button, async () => {

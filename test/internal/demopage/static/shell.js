@@ -11,7 +11,7 @@ export function describe(error) {
 /**
  * Runs a control's action, one at a time, and shows its error.
  * @param {HTMLElement} control
- * @param {() => Promise<void>} action
+ * @param {() => Promise<unknown>} action
  */
 export async function act(control, action) {
   if (control.hasAttribute("aria-busy")) return;
