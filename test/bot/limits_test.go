@@ -1,0 +1,118 @@
+package bot_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/test/internal/fakeslack"
+)
+
+// TestMain makes the properties repeatable and brief. The flags -rapid.seed and -rapid.checks search further.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// awkward texts grow when escaped, shrink to nothing, or would alert people.
+var awkward = rapid.Custom(func(t *rapid.T) string {
+	piece := rapid.SampledFrom([]string{"n", "&", "<>", "日", "🔥", "<!channel>", "<@UVIEWER>", "```", "\n", " ", "\x00", "\xff", `"`})
+	pieces := strings.Join(rapid.SliceOfN(piece, 1, 3).Draw(t, "pieces"), "")
+	return strings.Repeat(pieces, rapid.SampledFrom([]int{253, 1, 0, 25, 1000}).Draw(t, "times"))
+})
+
+// many is a list of copies, of a length that is often extreme.
+func many[T any](t *rapid.T, item T, lengths ...int) []T {
+	return slices.Repeat([]T{item}, rapid.SampledFrom(lengths).Draw(t, "length"))
+}
+
+func anyCard(t *rapid.T) bot.Card {
+	text := func() string { return awkward.Draw(t, "text") }
+	user, now := bot.User{Name: text()}, time.Unix(1_800_000_000, 0)
+	buttons := func(first ...bot.Button) []bot.Button {
+		return append(first, many(t, bot.Button{Action: bot.Snooze, Label: text(), Value: text(), Confirm: text()}, 0, 1, 30)...)
+	}
+	problem := bot.Problem{
+		Cause: text(), Context: text(), Evidence: many(t, text(), 0, 1, 9), Status: text(), Advice: text(), Warning: text(),
+		Tried: many(t, bot.Attempt{Operation: text(), ApprovedBy: many(t, user, 0, 9), At: now, Result: text()}, 0, 1, 9),
+		Next:  &bot.Step{Operation: text(), Risk: text(), Description: "The plan. " + text(), Then: text()},
+		Cost:  &bot.Cost{Title: text(), Lines: append([]string{"The worst."}, many(t, text(), 250, 0)...), Waiting: text()},
+		Until: now, UntilWord: text(), CheckedAt: now, Approvers: many(t, "UAPPROVER", 0, 200),
+		ApprovedBy: many(t, user, 0, 9), ApprovedLater: many(t, user, 0, 9), DeniedBy: &user, DeniedVerb: text(), Reason: text(),
+		Buttons: buttons(bot.Button{Action: bot.Approve, Label: text(), Value: "yes", Confirm: text()}, bot.Button{Action: bot.Deny, Value: "no"}),
+	}
+	further := rapid.SampledFrom([]bot.Problem{problem, {Cause: "Small."}, {}}).Draw(t, "further")
+	return bot.Card{
+		Headline: text(), Labels: many(t, text(), 0, 30), TakenBy: &user,
+		Problems: append([]bot.Problem{problem}, many(t, further, 0, 2, 60)...), Buttons: buttons(bot.Button{Action: bot.Take}),
+	}
+}
+
+func (w *workspace) wantAccepted(t *rapid.T, err error) fakeslack.Message {
+	must(t, err)
+	messages := w.Messages()
+	last := messages[len(messages)-1]
+	if violations := w.Violations(); len(violations) > 0 || slices.Contains(last.Notified, "viewer") {
+		t.Fatalf("notified %q; Slack would object: %q", last.Notified, violations)
+	}
+	return last
+}
+
+func TestAnyCardFitsAndKeepsItsDecision(t *testing.T) {
+	w := newWorkspace(t)
+	rapid.Check(t, func(t *rapid.T) {
+		_, err := w.bot.PostCard(t.Context(), anyCard(t))
+		card := w.wantAccepted(t, err)
+		wantText(t, card.Shown, "The plan.", "• The worst.")
+		var buttons []string
+		for _, button := range card.Buttons {
+			buttons = append(buttons, button.ActionID+"="+button.Value)
+		}
+		if !slices.Equal(buttons[:2], []string{"approve=yes", "deny=no"}) || !slices.Contains(buttons, "take=") {
+			t.Fatalf("the buttons are %.20q", buttons)
+		}
+	})
+}
+
+func TestAnyReplyFitsAndNotifiesAGroup(t *testing.T) {
+	w := newWorkspace(t)
+	card, err := w.bot.PostCard(t.Context(), bot.Card{})
+	must(t, err)
+	rapid.Check(t, func(t *rapid.T) {
+		reply := w.wantAccepted(t, w.bot.PostReply(t.Context(), card, bot.Reply{
+			Text: awkward.Draw(t, "text"), Detail: awkward.Draw(t, "detail"), Output: awkward.Draw(t, "output"), Mention: onCall,
+		}))
+		if diff := cmp.Diff([]string{"approver2", "oncall"}, reply.Notified); diff != "" {
+			t.Fatalf("notified (-want +got):\n%s", diff)
+		}
+	})
+}
+
+func TestAnyModalOpens(t *testing.T) {
+	w := newWorkspace(t)
+	answers := make(chan bot.Answer, 1)
+	w.serve(func(context.Context, bot.Click) bot.Answer { return <-answers })
+	rapid.Check(t, func(t *rapid.T) {
+		text := func() string { return awkward.Draw(t, "text") }
+		if rapid.Bool().Draw(t, "form") {
+			answers <- bot.Answer{Form: &bot.Form{Title: text(), Intro: text(), Label: text(), Action: bot.DenyReason, Value: text()}}
+		} else {
+			part := bot.Part{Heading: text(), Text: strings.Repeat(text(), 3), Code: rapid.Bool().Draw(t, "code")}
+			answers <- bot.Answer{Details: &bot.Details{Title: text(), Parts: many(t, part, 30, 3, 0)}}
+		}
+		w.click("approver", bot.ShowDetails)
+		must(t, w.CloseView("approver", awaitFirst(t, func() []fakeslack.View { return w.Views("approver") }).ID))
+	})
+}
