@@ -119,6 +119,18 @@ func (w *Watcher) Node(name string) *corev1.Node {
 	return node
 }
 
+// Nodes returns the cached nodes, in no order.
+func (w *Watcher) Nodes() []*corev1.Node {
+	objects := w.nodes.GetStore().List()
+	nodes := make([]*corev1.Node, 0, len(objects))
+	for _, obj := range objects {
+		if node, ok := obj.(*corev1.Node); ok {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
 // NodeNames returns the names of the cached nodes.
 func (w *Watcher) NodeNames() []string { return w.nodes.GetStore().ListKeys() }
 

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/noderepair/noderepair/internal/impact"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// sampleTimeout is short, because a card can do without the estimate.
+const sampleTimeout = 5 * time.Second
+
+// cost works out from live data what the plan would do to the node's pods. It fails if their
+// budgets or controllers cannot be read, but not for want of the estimate of room elsewhere.
+func (e *Engine) cost(ctx context.Context, node *corev1.Node, pods []corev1.Pod, protected labels.Selector, plan impact.Plan) (impact.Cost, error) {
+	workloads, err := e.Watcher.LiveWorkloads(ctx, pods)
+	if err != nil {
+		return impact.Cost{}, err
+	}
+	in := impact.Input{
+		Plan: plan, Pods: pods, Protected: protected, Budgets: workloads.Budgets,
+		ReplicaSets: workloads.ReplicaSets, Deployments: workloads.Deployments, StatefulSets: workloads.StatefulSets,
+	}
+	if plan.MovesPods() {
+		in.Sample, in.Usable = e.sampleNeighbours(ctx, node)
+	}
+	return impact.Assess(in, e.Now()), nil
+}
+
+// sampleNeighbours reads the pods of a few cached nodes, and leaves out a node whose pods cannot be read.
+func (e *Engine) sampleNeighbours(ctx context.Context, node *corev1.Node) (sample []impact.Neighbour, usable int) {
+	ctx, cancel := context.WithTimeout(ctx, sampleTimeout)
+	defer cancel()
+
+	nodes, usable := impact.Sample(node, e.Watcher.Nodes(), func(n *corev1.Node) string { return policy.MemberOf(n, false).Pool })
+	sample = make([]impact.Neighbour, len(nodes))
+	var reads sync.WaitGroup
+	for i, other := range nodes {
+		reads.Go(func() {
+			if pods, err := e.Watcher.LivePods(ctx, other.Name); err == nil {
+				sample[i] = impact.Neighbour{Node: other, Pods: pods}
+			}
+		})
+	}
+	reads.Wait()
+	return slices.DeleteFunc(sample, func(n impact.Neighbour) bool { return n.Node == nil }), usable
+}
