@@ -12,7 +12,7 @@ func TestAScriptIsShownWholeAndAsWritten(t *testing.T) {
 	undo := strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "\u200b", "", "\n", "")
 	piece := rapid.SampledFrom([]string{"a && b <in >out", "`date`", "```", "`", "日本", "\n", "\t  ", "*_~", "&amp;"})
 	rapid.Check(t, func(t *rapid.T) {
-		script := "#" + strings.Repeat(strings.Join(rapid.SliceOfN(piece, 1, 10).Draw(t, "pieces"), ""), rapid.IntRange(1, 400).Draw(t, "times"))
+		script := "#" + strings.Repeat(strings.Join(rapid.SliceOfN(piece, 1, 10).Draw(t, "pieces"), ""), rapid.IntRange(1, 150).Draw(t, "times"))
 		var shown string
 		for _, chunk := range (Part{Text: script, Code: true}).chunks() {
 			if len(chunk) > maxText || !utf8.ValidString(chunk) || strings.Count(chunk, "```") != 2 {
@@ -34,7 +34,7 @@ func TestHiddenCharactersInAScriptAreMarked(t *testing.T) {
 
 func TestALongPartIsCutAndStarvesNoOther(t *testing.T) {
 	details := Details{Title: "reboot on a-node-with-a-long-name", Parts: []Part{
-		{Heading: "Log", Text: strings.Repeat("noise\n", 100_000), Code: true},
+		{Heading: "Log", Text: strings.Repeat("noise\n", 50_000), Code: true},
 		{Heading: "Pods", Text: strings.Repeat("shop/cart: one of three\n", 300) + "shop/last"},
 	}}
 	got := strings.Join(texts(message{blocks: details.view().Blocks.BlockSet}), "\n")

@@ -48,7 +48,10 @@ func inert(text string) string {
 
 func plain(text string) string { return plainWithin(text, maxSentence) }
 
-func plainWithin(text string, limit int) string { return fit(inert(text), limit) }
+// plainWithin clips first, so that no time goes on text that cannot be shown.
+func plainWithin(text string, limit int) string {
+	return fit(inert(clip(oneLine(text), limit+1)), limit)
+}
 
 func code(text string) string { return codeWithin(text, maxSentence) }
 

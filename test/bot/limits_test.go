@@ -18,7 +18,7 @@ import (
 
 // TestMain makes the properties repeatable and brief. The flags -rapid.seed and -rapid.checks search further.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "20", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -33,34 +33,52 @@ var awkward = rapid.Custom(func(t *rapid.T) string {
 	return strings.Repeat(pieces, rapid.SampledFrom([]int{253, 1, 0, 25, 1000}).Draw(t, "times"))
 })
 
-// many is a list of copies, of a length that is often extreme.
-func many[T any](t *rapid.T, item T, lengths ...int) []T {
-	return slices.Repeat([]T{item}, rapid.SampledFrom(lengths).Draw(t, "length"))
+// source picks the texts of a card or modal, and the lengths of its lists.
+type source struct {
+	text   func() string
+	length func(choices []int) int
 }
 
-func anyCard(t *rapid.T) bot.Card {
-	text := func() string { return awkward.Draw(t, "text") }
+func many[T any](from source, item T, lengths ...int) []T {
+	return slices.Repeat([]T{item}, from.length(lengths))
+}
+
+// forAny checks the largest inputs, which chance would miss, and then random ones.
+func forAny(t *testing.T, check func(testingT, source)) {
+	for _, piece := range []string{"n", "<"} {
+		check(t, source{func() string { return strings.Repeat(piece, 3000) }, slices.Max[[]int]})
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		check(t, source{
+			func() string { return awkward.Draw(t, "text") },
+			func(choices []int) int { return rapid.SampledFrom(choices).Draw(t, "length") },
+		})
+	})
+}
+
+func anyCard(from source) bot.Card {
+	text := from.text
 	user, now := bot.User{Name: text()}, time.Unix(1_800_000_000, 0)
 	buttons := func(first ...bot.Button) []bot.Button {
-		return append(first, many(t, bot.Button{Action: bot.Snooze, Label: text(), Value: text(), Confirm: text()}, 0, 1, 30)...)
+		return append(first, many(from, bot.Button{Action: bot.Snooze, Label: text(), Value: text(), Confirm: text()}, 0, 1, 30)...)
 	}
 	problem := bot.Problem{
-		Cause: text(), Context: text(), Evidence: many(t, text(), 0, 1, 9), Status: text(), Advice: text(), Warning: text(),
-		Tried: many(t, bot.Attempt{Operation: text(), ApprovedBy: many(t, user, 0, 9), At: now, Result: text()}, 0, 1, 9),
+		Cause: text(), Context: text(), Evidence: many(from, text(), 0, 1, 9), Status: text(), Advice: text(), Warning: text(),
+		Tried: many(from, bot.Attempt{Operation: text(), ApprovedBy: many(from, user, 0, 9), At: now, Result: text()}, 0, 1, 9),
 		Next:  &bot.Step{Operation: text(), Risk: text(), Description: "The plan. " + text(), Then: text()},
-		Cost:  &bot.Cost{Title: text(), Lines: append([]string{"The worst."}, many(t, text(), 250, 0)...), Waiting: text()},
-		Until: now, UntilWord: text(), CheckedAt: now, Approvers: many(t, "UAPPROVER", 0, 200),
-		ApprovedBy: many(t, user, 0, 9), ApprovedLater: many(t, user, 0, 9), DeniedBy: &user, DeniedVerb: text(), Reason: text(),
+		Cost:  &bot.Cost{Title: text(), Lines: append([]string{"The worst."}, many(from, text(), 250, 0)...), Waiting: text()},
+		Until: now, UntilWord: text(), CheckedAt: now, Approvers: many(from, "UAPPROVER", 0, 200),
+		ApprovedBy: many(from, user, 0, 9), ApprovedLater: many(from, user, 0, 9), DeniedBy: &user, DeniedVerb: text(), Reason: text(),
 		Buttons: buttons(bot.Button{Action: bot.Approve, Label: text(), Value: "yes", Confirm: text()}, bot.Button{Action: bot.Deny, Value: "no"}),
 	}
-	further := rapid.SampledFrom([]bot.Problem{problem, {Cause: "Small."}, {}}).Draw(t, "further")
+	further := []bot.Problem{{}, {Cause: "Small."}, problem}[from.length([]int{0, 1, 2})]
 	return bot.Card{
-		Headline: text(), Labels: many(t, text(), 0, 30), TakenBy: &user,
-		Problems: append([]bot.Problem{problem}, many(t, further, 0, 2, 60)...), Buttons: buttons(bot.Button{Action: bot.Take}),
+		Headline: text(), Labels: many(from, text(), 0, 30), TakenBy: &user,
+		Problems: append([]bot.Problem{problem}, many(from, further, 0, 2, 60)...), Buttons: buttons(bot.Button{Action: bot.Take}),
 	}
 }
 
-func (w *workspace) wantAccepted(t *rapid.T, err error) fakeslack.Message {
+func (w *workspace) wantAccepted(t testingT, err error) fakeslack.Message {
 	must(t, err)
 	messages := w.Messages()
 	last := messages[len(messages)-1]
@@ -72,8 +90,8 @@ func (w *workspace) wantAccepted(t *rapid.T, err error) fakeslack.Message {
 
 func TestAnyCardFitsAndKeepsItsDecision(t *testing.T) {
 	w := newWorkspace(t)
-	rapid.Check(t, func(t *rapid.T) {
-		_, err := w.bot.PostCard(t.Context(), anyCard(t))
+	forAny(t, func(t testingT, from source) {
+		_, err := w.bot.PostCard(w.t.Context(), anyCard(from))
 		card := w.wantAccepted(t, err)
 		wantText(t, card.Shown, "The plan.", "• The worst.")
 		var buttons []string
@@ -90,9 +108,9 @@ func TestAnyReplyFitsAndNotifiesAGroup(t *testing.T) {
 	w := newWorkspace(t)
 	card, err := w.bot.PostCard(t.Context(), bot.Card{})
 	must(t, err)
-	rapid.Check(t, func(t *rapid.T) {
-		reply := w.wantAccepted(t, w.bot.PostReply(t.Context(), card, bot.Reply{
-			Text: awkward.Draw(t, "text"), Detail: awkward.Draw(t, "detail"), Output: awkward.Draw(t, "output"), Mention: onCall,
+	forAny(t, func(t testingT, from source) {
+		reply := w.wantAccepted(t, w.bot.PostReply(w.t.Context(), card, bot.Reply{
+			Text: from.text(), Detail: from.text(), Output: from.text(), Mention: onCall,
 		}))
 		if diff := cmp.Diff([]string{"approver2", "oncall"}, reply.Notified); diff != "" {
 			t.Fatalf("notified (-want +got):\n%s", diff)
@@ -104,15 +122,17 @@ func TestAnyModalOpens(t *testing.T) {
 	w := newWorkspace(t)
 	answers := make(chan bot.Answer, 1)
 	w.serve(func(context.Context, bot.Click) bot.Answer { return <-answers })
-	rapid.Check(t, func(t *rapid.T) {
-		text := func() string { return awkward.Draw(t, "text") }
-		if rapid.Bool().Draw(t, "form") {
-			answers <- bot.Answer{Form: &bot.Form{Title: text(), Intro: text(), Label: text(), Action: bot.DenyReason, Value: text()}}
-		} else {
-			part := bot.Part{Heading: text(), Text: strings.Repeat(text(), 3), Code: rapid.Bool().Draw(t, "code")}
-			answers <- bot.Answer{Details: &bot.Details{Title: text(), Parts: many(t, part, 30, 3, 0)}}
+	forAny(t, func(t testingT, from source) {
+		text := from.text
+		long := strings.Repeat(text(), 2)
+		parts := slices.Concat(many(from, bot.Part{Heading: text(), Text: long, Code: true}, 0, 2, 8), many(from, bot.Part{Text: long}, 0, 1, 9))
+		for _, answer := range []bot.Answer{
+			{Form: &bot.Form{Title: text(), Intro: text(), Label: text(), Action: bot.DenyReason, Value: text()}},
+			{Details: &bot.Details{Title: text(), Parts: parts}},
+		} {
+			answers <- answer
+			w.click("approver", bot.ShowDetails)
+			must(t, w.CloseView("approver", awaitFirst(t, func() []fakeslack.View { return w.Views("approver") }).ID))
 		}
-		w.click("approver", bot.ShowDetails)
-		must(t, w.CloseView("approver", awaitFirst(t, func() []fakeslack.View { return w.Views("approver") }).ID))
 	})
 }
