@@ -22,7 +22,7 @@ import (
 const (
 	workloadsTimeout = 15 * time.Second
 	// maxLists bounds the lists made for one kind, and listsAtOnce how many of them run together.
-	maxLists    = 50
+	maxLists    = 100
 	listsAtOnce = 8
 )
 
@@ -36,7 +36,7 @@ type Workloads struct {
 }
 
 // LiveWorkloads reads the pods' budgets and controllers from the API server, with at most
-// 50 lists of each kind. A controller of another kind, or one that is gone, is left out.
+// 100 lists of each kind. A controller of another kind, or one that is gone, is left out.
 func (w *Watcher) LiveWorkloads(ctx context.Context, pods []corev1.Pod) (Workloads, error) {
 	ctx, cancel := context.WithTimeout(ctx, workloadsTimeout)
 	defer cancel()
@@ -47,17 +47,16 @@ func (w *Watcher) LiveWorkloads(ctx context.Context, pods []corev1.Pod) (Workloa
 	}
 	var found Workloads
 	var err error
-	if found.Budgets, err = read[policyv1.PodDisruptionBudget](ctx, w.policy.PodDisruptionBudgets, namespaces, ""); err != nil {
+	if found.Budgets, err = read[policyv1.PodDisruptionBudget](ctx, w.policy.PodDisruptionBudgets, namespaces); err != nil {
 		return Workloads{}, unreadable("PodDisruptionBudgets", err)
 	}
-	if found.StatefulSets, err = read[appsv1.StatefulSet](ctx, w.apps.StatefulSets, controllers(pods, "StatefulSet"), ""); err != nil {
+	if found.StatefulSets, err = read[appsv1.StatefulSet](ctx, w.apps.StatefulSets, controllers(pods, "StatefulSet")); err != nil {
 		return Workloads{}, unreadable("StatefulSets", err)
 	}
-	// Most ReplicaSets are old revisions with no pods.
-	if found.ReplicaSets, err = read[appsv1.ReplicaSet](ctx, w.apps.ReplicaSets, controllers(pods, "ReplicaSet"), "status.replicas!=0"); err != nil {
+	if found.ReplicaSets, err = read[appsv1.ReplicaSet](ctx, w.apps.ReplicaSets, controllers(pods, "ReplicaSet")); err != nil {
 		return Workloads{}, unreadable("ReplicaSets", err)
 	}
-	if found.Deployments, err = read[appsv1.Deployment](ctx, w.apps.Deployments, controllers(found.ReplicaSets, "Deployment"), ""); err != nil {
+	if found.Deployments, err = read[appsv1.Deployment](ctx, w.apps.Deployments, controllers(found.ReplicaSets, "Deployment")); err != nil {
 		return Workloads{}, unreadable("Deployments", err)
 	}
 	return found, nil
@@ -110,15 +109,14 @@ func controllers[T any, P object[T]](objects []T, kind string) wanted {
 	return owners
 }
 
-// read lists the wanted objects. It keeps no others, so a wide list takes little memory,
-// and it narrows such a list by the field selector.
-func read[T any, P object[T], List runtime.Object, From source[List]](ctx context.Context, in func(namespace string) From, want wanted, selector string) ([]T, error) {
+// read lists the wanted objects. It keeps no others, so a wide list takes little memory.
+func read[T any, P object[T], List runtime.Object, From source[List]](ctx context.Context, in func(namespace string) From, want wanted) ([]T, error) {
 	scopes := want.scopes()
 	found := make([][]T, len(scopes))
 	lists, ctx := errgroup.WithContext(ctx)
 	lists.SetLimit(listsAtOnce)
 	for i, scope := range scopes {
-		options := metav1.ListOptions{FieldSelector: selector}
+		var options metav1.ListOptions
 		if scope.Name != "" {
 			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name).String()
 		}
