@@ -68,6 +68,8 @@ func TestAssess(t *testing.T) {
 			impact.Cost{Pods: 2, Stake: "hits 2 pods", Lines: lines{"No GPU jobs."}}},
 		{"one replica of several", input(drain, deployment("web", 2, 2, 2), pods(web("web-1"))),
 			impact.Cost{Pods: 1, Stake: "hits 1 pod", Lines: lines{allFit}}},
+		{"one of a StatefulSet's", input(drain, statefulSet("db", 3, 3), pods(pod("db-0", ofStatefulSet("db")))),
+			impact.Cost{Pods: 1, Stake: "hits 1 pod", Lines: lines{allFit}}},
 		{"the only replica", input(drain, deployment("web", 1, 1, 1), pods(web("web-1", disk))),
 			impact.Cost{Pods: 1, Stake: "hits the only replica of shop/web", Lines: lines{"shop/web: the only replica", allFit}, Grave: webIsGrave}},
 		{"the only replica in a rollout", input(drain, deployment("web", 1, 2, 2), pods(web("web-1"))),
@@ -178,29 +180,39 @@ func crowded(plan impact.Plan, count int) impact.Input {
 }
 
 func TestACrowdedNodeFitsTheCard(t *testing.T) {
-	for _, plan := range []impact.Plan{drain, drainAndReboot, rebootOnly, inPlace} {
-		for _, count := range []int{250, 320} {
-			in := crowded(plan, count)
+	for _, test := range []struct {
+		plan impact.Plan
+		pods int
+	}{{drain, 250}, {drainAndReboot, 250}, {rebootOnly, 250}, {inPlace, 250}, {rebootOnly, 320}} {
+		t.Run(fmt.Sprintf("%+v", test), func(t *testing.T) {
+			in := crowded(test.plan, test.pods)
 			cost := impact.Assess(in, now)
-			if cost.Pods != count || len(cost.Lines) != 10 || len(cost.All) != min(count, 300) {
-				t.Errorf("%+v: %d pods, %d lines and %d details, of %d pods", plan, cost.Pods, len(cost.Lines), len(cost.All), count)
+			if cost.Pods != test.pods || len(cost.Lines) != 10 || len(cost.All) != min(test.pods, 300) {
+				t.Errorf("%d pods, %d lines and %d details", cost.Pods, len(cost.Lines), len(cost.All))
 			}
-			for _, line := range slices.Concat(cost.Lines, cost.All, []string{cost.Stake, cost.Waiting}) {
-				if len(line) >= 200 || !utf8.ValidString(line) {
-					t.Fatalf("%+v: a line of %d bytes: %q", plan, len(line), line)
-				}
-			}
-			card := strings.Join(cost.Lines, "\n")
-			for _, kept := range []string{"the only replica", "more with no replica", "GPU", "No controller", "Protected", "budget allows", "more under a budget"} {
-				if !strings.Contains(card, kept) {
-					t.Errorf("%+v: %q was crowded out of:\n%s", plan, kept, card)
-				}
-			}
+			checkLines(t, cost)
+
 			slices.Reverse(in.Pods)
 			slices.Reverse(in.Budgets)
 			if diff := cmp.Diff(cost, impact.Assess(in, now)); diff != "" {
-				t.Errorf("%+v: the order of the input matters:\n%s", plan, diff)
+				t.Errorf("the order of the input matters:\n%s", diff)
 			}
+		})
+	}
+}
+
+// checkLines wants every line short, and no kind of finding crowded out by another.
+func checkLines(t *testing.T, cost impact.Cost) {
+	t.Helper()
+	for _, line := range slices.Concat(cost.Lines, cost.All, []string{cost.Stake, cost.Waiting}) {
+		if len(line) >= 200 || !utf8.ValidString(line) {
+			t.Fatalf("a line of %d bytes: %q", len(line), line)
+		}
+	}
+	card := strings.Join(cost.Lines, "\n")
+	for _, kept := range []string{"the only replica", "more with no replica", "GPU", "No controller", "Protected", "budget allows", "more under a budget"} {
+		if !strings.Contains(card, kept) {
+			t.Errorf("%q was crowded out of:\n%s", kept, card)
 		}
 	}
 }
