@@ -7,9 +7,12 @@ import (
 )
 
 var (
-	start   = time.Date(2026, 1, 5, 3, 0, 0, 0, time.UTC)
-	policy  = Policy{Approvers: []string{"U1", "U2"}, Term: "now"}
-	request = Request{ID: "ask", Digest: "plan", Needs: 1, Expires: start.Add(time.Hour)}
+	start  = time.Date(2026, 1, 5, 3, 0, 0, 0, time.UTC)
+	policy = Policy{Approvers: []string{"U1", "U2", "UBOT", "ULEFT", "UGUEST", "UUNKNOWN", "SONCALL"}, Term: "now", People: map[string]Standing{
+		"U1": {}, "U2": {}, "U9": {}, "UMEMBER": {Groups: []string{"SONCALL"}}, "UMAYBE": {Incomplete: true},
+		"UBOT": {Bot: true}, "ULEFT": {Deactivated: true}, "UGUEST": {Outsider: true},
+	}}
+	request = Request{ID: "ask", Digest: "plan", Needs: 1, Expires: start.Add(time.Hour), Window: Window{start.Add(5 * time.Hour), start.Add(7 * time.Hour)}}
 )
 
 func vote(user string, choice Choice, edits ...func(*Vote)) Vote {
@@ -44,6 +47,18 @@ func TestTally(t *testing.T) {
 		{name: "a no outlasts expiry and leaders", needs: 1, after: 2 * time.Hour, votes: []Vote{vote("U1", Deny, earlierTerm)}, want: Denied},
 		{name: "a timely yes expires unused", needs: 1, after: time.Hour, votes: []Vote{vote("U1", Approve)}, want: Expired},
 		{name: "a yes to an earlier leader", needs: 1, votes: []Vote{vote("U1", Approve, earlierTerm)}, want: Void},
+		{name: "a no outlasts its author", needs: 1, votes: []Vote{vote("ULEFT", Deny)}, want: Denied},
+		{name: "member of a group", needs: 1, votes: []Vote{vote("UMEMBER", Approve)}, want: Approved},
+		{name: "deactivated since", needs: 1, votes: []Vote{vote("ULEFT", Approve)}, want: Pending},
+		{name: "cannot be looked up", needs: 1, votes: []Vote{vote("UUNKNOWN", Approve)}, want: Unchecked},
+		{name: "before the window", needs: 1, after: 2 * time.Hour, votes: []Vote{vote("U1", ApproveLater)}, want: Scheduled},
+		{name: "in the window", needs: 1, after: 5 * time.Hour, votes: []Vote{vote("U1", ApproveLater)}, want: Approved},
+		{name: "in the window, and cannot be looked up", needs: 1, after: 5 * time.Hour, votes: []Vote{vote("UUNKNOWN", ApproveLater)}, want: Unchecked},
+		{name: "after the window", needs: 1, after: 7 * time.Hour, votes: []Vote{vote("U1", ApproveLater)}, want: Expired},
+		{name: "a yes for now is none for the window", needs: 2, after: 5 * time.Hour, votes: []Vote{vote("U1", Approve), vote("U2", ApproveLater)}, want: Expired},
+		{name: "nor the other way round", needs: 2, votes: []Vote{vote("U1", Approve), vote("U2", ApproveLater)}, want: Pending},
+		{name: "for the window, to an earlier leader", needs: 1, after: 2 * time.Hour, votes: []Vote{vote("U1", ApproveLater, earlierTerm)}, want: Void},
+		{name: "postponed", needs: 1, votes: []Vote{vote("U1", Postpone)}, want: Postponed},
 		{name: "renewed", needs: 1, after: 2 * time.Hour, votes: []Vote{vote("U1", Renew)}, want: Void},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -72,6 +87,13 @@ func TestAdmit(t *testing.T) {
 		{"repeat", yes, vote("U1", Approve), ErrRepeated},
 		{"not listed", nil, vote("U9", Deny), ErrNotApprover},
 		{"outsider", nil, vote("U1", Approve, outsider), ErrOutsider},
+		{"outsider, as Slack says", nil, vote("UGUEST", Approve), ErrOutsider},
+		{"bot", nil, vote("UBOT", Approve), ErrBot},
+		{"deactivated", nil, vote("ULEFT", Approve), ErrDeactivated},
+		{"cannot be looked up", nil, vote("UUNKNOWN", Approve), ErrUnchecked},
+		{"cannot be looked up, and says no", nil, vote("UUNKNOWN", Deny), nil},
+		{"group cannot be read", nil, vote("UMAYBE", Deny), ErrUnchecked},
+		{"a yes too many", append(yes, vote("U2", Approve)), vote("UMEMBER", Approve), ErrEnough},
 		{"after a no", []Vote{vote("U1", Deny)}, vote("U2", Approve), ErrClosed},
 		{"late", nil, vote("U1", Approve, late), ErrExpired},
 		{"renewing an open ask", nil, vote("U1", Renew), ErrClosed},
@@ -82,6 +104,26 @@ func TestAdmit(t *testing.T) {
 				t.Errorf("Admit = %v, want %v", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestRequestNarrowsWhoMaySayYesButNotNo(t *testing.T) {
+	r := request
+	r.Approvers, r.Barred, r.Window = []string{"U9", "U2"}, "U2", Window{}
+	for _, tc := range []struct {
+		vote Vote
+		want error
+	}{
+		{vote("U9", Approve), nil},
+		{vote("U9", ApproveLater), ErrNoWindow},
+		{vote("U1", Approve), ErrNotApprover},
+		{vote("U1", Deny), nil},
+		{vote("U2", Approve), ErrRequester},
+		{vote("U2", Deny), nil},
+	} {
+		if got := policy.Admit(r, nil, tc.vote); !errors.Is(got, tc.want) {
+			t.Errorf("%s by %s: Admit = %v, want %v", tc.vote.Choice, tc.vote.By.ID, got, tc.want)
+		}
 	}
 }
 
