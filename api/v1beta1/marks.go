@@ -8,6 +8,8 @@ const (
 	AnnotationTakenBy = "nodes.alibabacloud.com/taken-by"
 	// AnnotationSnoozedUntil holds an RFC 3339 time until which nothing is asked or repaired.
 	AnnotationSnoozedUntil = "nodes.alibabacloud.com/snoozed-until"
+	// AnnotationSnoozedBy names the person who set that.
+	AnnotationSnoozedBy = "nodes.alibabacloud.com/snoozed-by"
 	// AnnotationPinned says that the autoscaler's scale-down-disabled annotation is the bot's own.
 	AnnotationPinned = "nodes.alibabacloud.com/scale-down-disabled"
 )

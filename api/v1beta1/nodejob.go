@@ -158,6 +158,8 @@ type Reason string
 const (
 	// ReasonUncordoned means that a person lifted the cordon, which cancels a repair.
 	ReasonUncordoned Reason = "Uncordoned"
+	// ReasonReleased means that a job which parked the node no longer holds its cordon.
+	ReasonReleased Reason = "Released"
 	// ReasonNoNewBoot means that a reboot was sent and the node showed no new boot id.
 	ReasonNoNewBoot Reason = "NoNewBoot"
 )

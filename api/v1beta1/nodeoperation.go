@@ -10,7 +10,7 @@ import (
 // operations first. Rules use its whole name, including the -VERSION at the end of
 // one saved from ACK's add-on. These names are reserved: collect-diagnostics,
 // restart-ntpd, restart-kubelet, prune-containers, prune-images, vacuum-logs,
-// cordon, restart-runtime, drain and reboot.
+// cordon, restart-runtime, drain, reboot and force-reboot.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

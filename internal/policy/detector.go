@@ -116,7 +116,7 @@ func eventDetector(spec v1beta1.Detector, found *flaws) detector {
 	if err != nil {
 		found.add(".detector.messagePattern", "correct detector.messagePattern: %v", err)
 	}
-	within := duration("within", spec.Within, defaultWithin, found)
+	within := duration("detector.within", spec.Within, defaultWithin, found)
 	if within == 0 {
 		found.add(".detector.within", "detector.within is zero, so no event would count; write a duration such as 10m")
 	}

@@ -1,45 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
-
-	"github.com/noderepair/noderepair/api/v1beta1"
 )
-
-// Limits are those of default-node-repairer, with the defaults filled in.
-type Limits struct {
-	MaxUnhealthy intstr.IntOrString
-	MaxDisrupted int
-	MaxAttempts  int
-}
-
-func limitsOf(spec *v1beta1.Limits) Limits {
-	limits := Limits{MaxUnhealthy: intstr.FromString("20%"), MaxDisrupted: 1, MaxAttempts: 3}
-	if spec == nil {
-		return limits
-	}
-	if spec.MaxUnhealthy != nil {
-		limits.MaxUnhealthy = *spec.MaxUnhealthy
-	}
-	if spec.MaxDisrupted != nil {
-		limits.MaxDisrupted = int(*spec.MaxDisrupted)
-	}
-	if spec.MaxAttempts != nil {
-		limits.MaxAttempts = int(*spec.MaxAttempts)
-	}
-	return limits
-}
-
-// Fleet holds the counts that guards compare with the limits.
-type Fleet struct {
-	Nodes int
-	Sick  int
-	// Disrupted counts the other nodes on which a disruptive job is open.
-	Disrupted int
-}
 
 // Wait is a named reason why nothing is being started.
 type Wait struct {
@@ -50,38 +16,120 @@ type Wait struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
+// ReasonStorm is the reason of the wait that Storm returns.
+const ReasonStorm = "too-many-sick"
+
+// Memory is how far back attempts and failures count.
+const Memory = 24 * time.Hour
+
 // Storm holds every repair while too many nodes are sick: a shared cause or a
 // broken detector is then likelier than so many separate faults.
 func (l Limits) Storm(fleet Fleet) *Wait {
-	// Rounding up lets a small cluster repair one node.
-	allowed, err := intstr.GetScaledValueFromIntOrPercent(&l.MaxUnhealthy, fleet.Nodes, true)
-	if err != nil {
-		return &Wait{Reason: "bad-limit", Text: fmt.Sprintf(
-			"limits.maxUnhealthy is %q. Set it to a count or a percentage.", l.MaxUnhealthy.String())}
-	}
-	if fleet.Sick <= allowed {
-		return nil
-	}
-	return &Wait{Reason: "too-many-sick", Text: fmt.Sprintf(
-		"%d of %d nodes are sick, and repairs stop above %d (limits.maxUnhealthy: %s). They resume when fewer are sick or the limit is raised.",
-		fleet.Sick, fleet.Nodes, allowed, l.MaxUnhealthy.String())}
+	return cmp.Or(
+		tooManySick(fleet.Count, "", l.MaxUnhealthy, 0),
+		tooManySick(fleet.Zone, " in zone "+fleet.Zone.Name, l.MaxUnhealthyPerZone, 1),
+		tooManySick(fleet.Pool, " in pool "+fleet.Pool.Name, l.MaxUnhealthyPerPool, 1))
 }
 
-// Slot holds a disruptive step while enough other nodes are being disrupted.
-func (l Limits) Slot(fleet Fleet, risk v1beta1.Risk) *Wait {
-	if risk == v1beta1.RiskLow || fleet.Disrupted < l.MaxDisrupted {
+func tooManySick(count Count, where string, limit Share, atLeast int) *Wait {
+	allowed := max(limit.of(count.Nodes), atLeast)
+	if count.Sick <= allowed {
+		return nil
+	}
+	return &Wait{Reason: ReasonStorm, Text: fmt.Sprintf(
+		"%d of %d nodes%s are sick, and repairs stop above %d (%s). They resume when fewer are sick or the limit is raised.",
+		count.Sick, count.Nodes, where, allowed, limit)}
+}
+
+// Room holds an operation for which the fleet has no room just now.
+func (l Limits) Room(fleet Fleet, op Operation) *Wait {
+	return cmp.Or(l.disruption(fleet, op), l.controlPlane(fleet, op), l.parking(fleet, op), l.AtOnce(fleet), l.Hourly(fleet))
+}
+
+func (l Limits) disruption(fleet Fleet, op Operation) *Wait {
+	if !op.Disruptive() || len(fleet.Disrupted) < l.MaxDisrupted {
 		return nil
 	}
 	return &Wait{Reason: "too-many-disrupted", Text: fmt.Sprintf(
-		"Other nodes with a disruptive job open: %d, and limits.maxDisrupted is %d. This one starts when a slot is free.",
-		fleet.Disrupted, l.MaxDisrupted)}
+		"Other nodes of this pool with a disruptive job open: %s, and limits.maxDisrupted is %d. This one starts when a slot is free.",
+		counted(fleet.Disrupted), l.MaxDisrupted)}
 }
 
-// Attempts stops a repair that keeps being needed.
-func (l Limits) Attempts(made int) *Wait {
-	if made < l.MaxAttempts {
+func (l Limits) controlPlane(fleet Fleet, op Operation) *Wait {
+	if !fleet.IsControlPlane || !op.Disruptive() && !parks(op.Steps) || len(fleet.ControlPlaneOut) < l.MaxControlPlane {
 		return nil
 	}
-	return &Wait{Reason: "too-many-attempts", Text: fmt.Sprintf(
-		"Repairs of this fault so far: %d, and limits.maxAttempts is %d. The bot has stopped trying.", made, l.MaxAttempts)}
+	return &Wait{Reason: "control-plane-busy", Text: fmt.Sprintf(
+		"Other control-plane nodes that are disrupted or down: %s, and limits.maxControlPlane is %d. This one starts when they are back.",
+		counted(fleet.ControlPlaneOut), l.MaxControlPlane)}
+}
+
+func (l Limits) parking(fleet Fleet, op Operation) *Wait {
+	allowed := l.MaxParked.of(fleet.Pool.Nodes)
+	if !parks(op.Steps) || len(fleet.Parked) < allowed {
+		return nil
+	}
+	return &Wait{Reason: "too-many-parked", Text: fmt.Sprintf(
+		"Other nodes of this pool that the bot keeps cordoned: %s, and the limit is %d (%s). This one is cordoned when there is room.",
+		counted(fleet.Parked), allowed, l.MaxParked)}
+}
+
+// AtOnce holds any job while enough are open.
+func (l Limits) AtOnce(fleet Fleet) *Wait {
+	if fleet.OpenJobs < l.MaxJobs {
+		return nil
+	}
+	return &Wait{Reason: "too-many-jobs", Text: fmt.Sprintf(
+		"Jobs open on other nodes: %d, and limits.maxJobs is %d. This one starts when one ends.", fleet.OpenJobs, l.MaxJobs)}
+}
+
+// Hourly holds any job once enough have started within an hour.
+func (l Limits) Hourly(fleet Fleet) *Wait {
+	started := len(fleet.Starts)
+	if started < l.MaxJobsPerHour {
+		return nil
+	}
+	return &Wait{Reason: "too-many-jobs-per-hour", Until: fleet.Starts[started-l.MaxJobsPerHour].Add(time.Hour), Text: fmt.Sprintf(
+		"Jobs started in the last hour: %d, and limits.maxJobsPerHour is %d. This one waits.", started, l.MaxJobsPerHour)}
+}
+
+// Attempts stops a repair that keeps being needed, given how many this fault and this node have had.
+func (l Limits) Attempts(ofFault, ofNode int) *Wait {
+	var text string
+	switch {
+	case ofFault >= l.MaxAttempts:
+		text = fmt.Sprintf("Repairs of this fault in the last 24h: %d, and limits.maxAttempts is %d.", ofFault, l.MaxAttempts)
+	case ofNode >= l.MaxAttemptsPerNode:
+		text = fmt.Sprintf("Repairs of this node in the last 24h: %d, and limits.maxAttemptsPerNode is %d.", ofNode, l.MaxAttemptsPerNode)
+	default:
+		return nil
+	}
+	return &Wait{Reason: "too-many-attempts", Text: text + " The bot has stopped trying."}
+}
+
+// Suspended says why an operation may not run by rule, or on a yes from before it kept failing.
+func (l Limits) Suspended(fleet Fleet, operation string) string {
+	failed := fleet.Uncured[operation]
+	if len(failed) < l.MaxFailedNodes {
+		return ""
+	}
+	return fmt.Sprintf("%s is suspended. Nodes in a row that it failed to cure: %s, and limits.maxFailedNodes is %d. "+
+		"It runs only on a new approval, until it cures one or those failures are 24h old.", operation, counted(failed), l.MaxFailedNodes)
+}
+
+// counted writes "0", "1 (a)" or "5 (a, b, c and 2 more)".
+func counted(names []string) string {
+	if len(names) == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%d (%s)", len(names), Some(names))
+}
+
+// Some lists the first few names.
+func Some(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

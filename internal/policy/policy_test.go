@@ -205,11 +205,11 @@ func TestDependOnLabels(t *testing.T) {
 }
 
 func TestStorm(t *testing.T) {
-	for fleet, held := range map[Fleet]bool{
+	for fleet, held := range map[Count]bool{
 		{Nodes: 3, Sick: 1}: false, {Nodes: 3, Sick: 2}: true,
 		{Nodes: 100, Sick: 20}: false, {Nodes: 100, Sick: 21}: true,
 	} {
-		if wait := limitsOf(nil).Storm(fleet); (wait != nil) != held {
+		if wait := LimitsOf(nil).Storm(Fleet{Count: fleet}); (wait != nil) != held {
 			t.Errorf("%+v gave %+v, want held = %v", fleet, wait, held)
 		}
 	}

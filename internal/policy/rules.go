@@ -32,12 +32,14 @@ type Catalog struct {
 
 // Rules is every NodeRepairer, compiled.
 type Rules struct {
-	Limits Limits
+	Limits     Limits
+	Protection Protection
 	// Reports says what became of each NodeRepairer, by name.
 	Reports map[string]Report
 
 	catalog Catalog
-	observe bool
+	// install is what default-node-repairer says of every rule.
+	install terms
 	rules   []rule
 }
 
@@ -56,11 +58,11 @@ type rule struct {
 	selector labels.Selector
 	detector detector
 	// signal is what the detector looks for.
-	signal  v1beta1.Detector
-	wait    time.Duration
-	paused  bool
-	observe bool
-	ladder  []v1beta1.Healer
+	signal v1beta1.Detector
+	wait   time.Duration
+	paused bool
+	terms
+	ladder []v1beta1.Healer
 	// mistake is set on a skipped rule whose faults can still be told, so that their cards can name it.
 	mistake string
 }
@@ -70,25 +72,28 @@ func Compile(repairers []v1beta1.NodeRepairer, catalog Catalog) *Rules {
 	repairers = slices.SortedFunc(slices.Values(repairers), func(a, b v1beta1.NodeRepairer) int {
 		return cmp.Compare(a.Name, b.Name)
 	})
-	rs := &Rules{Limits: limitsOf(nil), Reports: map[string]Report{}, catalog: catalog}
+	rs := &Rules{Limits: LimitsOf(nil), Protection: protectionOf(nil, nil), Reports: map[string]Report{}, catalog: catalog}
 	for i := range repairers {
-		r := &repairers[i]
-		if r.Name == v1beta1.DefaultRepairerName {
-			rs.Limits = limitsOf(r.Spec.Limits)
-			rs.observe = r.Spec.Mode == v1beta1.ModeObserve
-		}
-		rs.Reports[r.Name] = rs.add(r)
+		rs.Reports[repairers[i].Name] = rs.add(&repairers[i])
 	}
 	return rs
 }
 
 func (rs *Rules) add(repairer *v1beta1.NodeRepairer) Report {
 	var report Report
+	var unusable flaws
+	shared := termsOf(&repairer.Spec, &unusable)
+	if repairer.Name == v1beta1.DefaultRepairerName {
+		rs.Limits, rs.Protection, rs.install = LimitsOf(repairer.Spec.Limits), protectionOf(repairer.Spec.ProtectedPods, &unusable), shared
+	}
+	if len(unusable) > 0 {
+		report.Mistakes, report.Flaws = []string{unusable.String()}, unusable.under("spec")
+	}
 	for i, spec := range repairer.Spec.Rules {
 		label := cmp.Or(spec.Name, fmt.Sprintf("rules[%d]", i))
 		r, found := compileRule(spec, rs.catalog)
 		r.repairer, r.name = repairer.Name, repairer.Name+"/"+label
-		r.observe = r.observe || repairer.Spec.Mode == v1beta1.ModeObserve
+		r.terms = r.within(shared)
 
 		if len(found) > 0 {
 			sentence := label + " is skipped: " + found.String()
@@ -111,12 +116,12 @@ func (rs *Rules) add(repairer *v1beta1.NodeRepairer) Report {
 func compileRule(spec v1beta1.Rule, catalog Catalog) (rule, flaws) {
 	var found flaws
 	r := rule{
-		selector: compileSelector(spec.NodeSelector, &found),
+		selector: compileSelector("nodeSelector", spec.NodeSelector, &found),
 		detector: compileDetector(spec.Detector, &found),
 		signal:   signalOf(spec.Detector),
-		wait:     duration("for", spec.Detector.For, 0, &found),
+		wait:     duration("detector.for", spec.Detector.For, 0, &found),
 		paused:   spec.Detector.Paused,
-		observe:  spec.Mode == v1beta1.ModeObserve,
+		terms:    terms{Observe: spec.Mode == v1beta1.ModeObserve, Approvers: spec.AllowedApprovers, BarRequester: spec.BarRequester},
 		ladder:   spec.Healers,
 	}
 	for i, healer := range spec.Healers {
@@ -131,7 +136,7 @@ func duration(field string, text v1beta1.Duration, fallback time.Duration, found
 	}
 	d, err := time.ParseDuration(string(text))
 	if err != nil || d < 0 {
-		found.add(".detector."+field, "detector.%s is %q; write a duration such as 90s or 3m", field, text)
+		found.add("."+field, "%s is %q; write a duration such as 90s or 3m", field, text)
 		return fallback
 	}
 	return d

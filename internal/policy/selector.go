@@ -21,7 +21,7 @@ var operators = []string{
 }
 
 // compileSelector returns nil if the selector has a flaw. It takes the terms one by one, to find every flaw.
-func compileSelector(spec *metav1.LabelSelector, found *flaws) labels.Selector {
+func compileSelector(field string, spec *metav1.LabelSelector, found *flaws) labels.Selector {
 	selector, before := labels.Everything(), len(*found)
 	if spec == nil {
 		return selector
@@ -29,19 +29,19 @@ func compileSelector(spec *metav1.LabelSelector, found *flaws) labels.Selector {
 	require := func(path string, term metav1.LabelSelector) {
 		compiled, err := metav1.LabelSelectorAsSelector(&term)
 		if err != nil {
-			found.add(path, "correct its nodeSelector: %v", err)
+			found.add(path, "correct its %s: %v", field, err)
 			return
 		}
 		requirements, _ := compiled.Requirements()
 		selector = selector.Add(requirements...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.MatchLabels)) {
-		require(".nodeSelector.matchLabels."+key, metav1.LabelSelector{MatchLabels: map[string]string{key: spec.MatchLabels[key]}})
+		require("."+field+".matchLabels."+key, metav1.LabelSelector{MatchLabels: map[string]string{key: spec.MatchLabels[key]}})
 	}
 	for i, expression := range spec.MatchExpressions {
-		path := fmt.Sprintf(".nodeSelector.matchExpressions[%d]", i)
+		path := fmt.Sprintf(".%s.matchExpressions[%d]", field, i)
 		if operator := string(expression.Operator); !slices.Contains(operators, operator) {
-			found.add(path+".operator", "a nodeSelector has no operator %q; %s", operator, spelling.Hint(operator, "operator", operators))
+			found.add(path+".operator", "a %s has no operator %q; %s", field, operator, spelling.Hint(operator, "operator", operators))
 			continue
 		}
 		require(path, metav1.LabelSelector{MatchExpressions: spec.MatchExpressions[i : i+1]})

@@ -63,12 +63,15 @@ func (c *checker) warnOfDefaults(alone *policy.Rules, operations policy.Catalog)
 
 const countOrPercentage = "write a count, such as 3, or a percentage, such as 20%"
 
-// The schema bounds maxUnhealthy in CEL, whose interpreter is too heavy to link for one rule.
+// The schema bounds these limits in CEL, whose interpreter is too heavy to link for one rule.
 const maxCount = 1_000_000
 
 var percentage = regexp.MustCompile(`^(100|[0-9]{1,2})%$`)
 
 func (d *document) checkLimits(repairer *v1beta1.NodeRepairer) {
+	if repairer.Spec.ProtectedPods != nil && repairer.Name != v1beta1.DefaultRepairerName {
+		d.report(Warning, "spec.protectedPods", "protectedPods counts only on %s; move it there", v1beta1.DefaultRepairerName)
+	}
 	limits := repairer.Spec.Limits
 	if limits == nil {
 		return
@@ -76,9 +79,23 @@ func (d *document) checkLimits(repairer *v1beta1.NodeRepairer) {
 	if repairer.Name != v1beta1.DefaultRepairerName {
 		d.report(Warning, "spec.limits", "limits count only on %s; move them there", v1beta1.DefaultRepairerName)
 	}
-	switch limit := limits.MaxUnhealthy; {
-	case limit == nil:
-	case limit.IntVal < 0, limit.IntVal > maxCount, limit.Type == intstr.String && !percentage.MatchString(limit.StrVal):
-		d.report(Mistake, "spec.limits.maxUnhealthy", "maxUnhealthy is %s; %s", show(limit.String()), countOrPercentage)
+	for _, share := range sharesOf(limits) {
+		switch limit := share.value; {
+		case limit == nil:
+		case limit.IntVal < 0, limit.IntVal > maxCount, limit.Type == intstr.String && !percentage.MatchString(limit.StrVal):
+			d.report(Mistake, "spec.limits."+share.field, "%s is %s; %s", share.field, show(limit.String()), countOrPercentage)
+		}
+	}
+}
+
+type share struct {
+	field string
+	value *intstr.IntOrString
+}
+
+func sharesOf(limits *v1beta1.Limits) []share {
+	return []share{
+		{"maxParked", limits.MaxParked}, {"maxUnhealthy", limits.MaxUnhealthy},
+		{"maxUnhealthyPerPool", limits.MaxUnhealthyPerPool}, {"maxUnhealthyPerZone", limits.MaxUnhealthyPerZone},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/diagnosis"
 )
 
@@ -204,7 +206,12 @@ func TestEveryCELRuleIsCheckedInGo(t *testing.T) {
 	chart := embeddedChart(t)
 	visit(*chart.repairerSchema, "")
 	visit(*chart.operationSchema, "")
-	if diff := cmp.Diff([]string{"spec.limits.maxUnhealthy"}, got); diff != "" {
+	var checked []string
+	for _, share := range sharesOf(&v1beta1.Limits{}) {
+		checked = append(checked, "spec.limits."+share.field)
+	}
+	slices.Sort(got)
+	if diff := cmp.Diff(checked, got); diff != "" {
 		t.Errorf("fields with CEL rules (-checked +in the CRDs):\n%s", diff)
 	}
 }
