@@ -23,7 +23,6 @@ const (
 	Unsnooze     Action = "unsnooze"
 	Stop         Action = "stop"
 	KeepWaiting  Action = "keep-waiting"
-	GiveUp       Action = "give-up"
 	AskNow       Action = "ask-now"
 	ShowDetails  Action = "details"
 )
@@ -49,7 +48,7 @@ const (
 )
 
 var styles = map[Action]slack.Style{
-	Approve: slack.StylePrimary, Deny: slack.StyleDanger, Stop: slack.StyleDanger, GiveUp: slack.StyleDanger,
+	Approve: slack.StylePrimary, Deny: slack.StyleDanger, Stop: slack.StyleDanger,
 }
 
 // buttonRows starts a new block where an action repeats, because Slack refuses that within one.

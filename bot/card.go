@@ -45,8 +45,8 @@ type Problem struct {
 	UntilWord string
 	// CheckedAt is when the cost and the guards were read.
 	CheckedAt time.Time
-	// Approvers are the ids of the users and user groups who can decide.
-	Approvers []string
+	// NextWindow is when the maintenance window opens that a button offers.
+	NextWindow time.Time
 	// Advice is what a person should do.
 	Advice string
 	// Warning is a mistake in the set-up that bears on this fault.

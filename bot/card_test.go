@@ -43,8 +43,8 @@ func TestAskReadsFromCauseToButtons(t *testing.T) {
 			Next:     &Step{Operation: "reboot", Risk: "disruptive", Description: "Cordon, reboot, uncordon. No drain."},
 			Cost:     &Cost{"Hits 9 pods", []string{"bank/ledger-0: the only replica", "No GPU jobs."}, "ledger stays down."},
 			Status:   "Needs 1 approval.", Until: night.Add(44 * time.Minute), UntilWord: "expires",
-			CheckedAt: night.Add(14 * time.Minute), Approvers: []string{"U1", "W2", "S3"},
-			Buttons: []Button{{Action: Approve, Label: "Reboot"}, {Action: Deny, Label: "Deny"}, {Action: ShowDetails, Label: "Details"}},
+			CheckedAt: night.Add(14 * time.Minute),
+			Buttons:   []Button{{Action: Approve, Label: "Reboot"}, {Action: Deny, Label: "Deny"}, {Action: ShowDetails, Label: "Details"}},
 		}},
 		Buttons: []Button{{Action: Take, Label: "I'll take it"}},
 	})
@@ -58,7 +58,7 @@ func TestAskReadsFromCauseToButtons(t *testing.T) {
 		"*Plan:* `reboot` (disruptive). Cordon, reboot, uncordon. No drain.",
 		"*Hits 9 pods:*", "• bank/ledger-0: the only replica", "• No GPU jobs.",
 		"*If you wait:* ledger stays down.",
-		"Needs 1 approval, expires 03:46. <@U1>, <@W2> or <!subteam^S3> can decide. Checked 03:16, and again before acting.",
+		"Needs 1 approval, expires 03:46. Checked 03:16, and again before acting.",
 		"[Reboot, primary] [Deny, danger] [Details]",
 		"[I'll take it]",
 	}
@@ -77,7 +77,7 @@ func TestProblemWording(t *testing.T) {
 		"Approved for the next window by <@U1>.": {ApprovedLater: []User{{ID: "U1"}}},
 		"*Hits no pods.*":                        {Cost: &Cost{Title: "Hits no pods"}},
 		"• pod\n• And 240 more.":                 {Cost: &Cost{Lines: slices.Repeat([]string{"pod"}, 250)}},
-		"<@U1> or 2 more can decide.":            {Approvers: slices.Repeat([]string{"U1"}, 12)},
+		"The next window opens Mar 2 04:02.":     {NextWindow: night.Add(time.Hour)},
 		"```\none\ntwo\nthree\n```\n[details]":   {Evidence: []string{"one", "two", "three"}, Buttons: []Button{{Action: ShowDetails}}},
 		"[1h] [stop, danger]\n[1d]":              {Buttons: []Button{{Action: Snooze, Label: "1h"}, {Action: Stop}, {Action: Snooze, Label: "1d"}}},
 		"*Repairs:* `reboot` (automatic, 03:02)": {Tried: []Attempt{{Operation: "reboot", At: night}}},

@@ -134,16 +134,16 @@ func (p problemView) waiting() string {
 }
 
 func (p problemView) status() string {
-	var checked, approvers string
+	var checked, window string
 	if !p.CheckedAt.IsZero() {
 		checked = "Checked " + clockNear(p.CheckedAt, p.since) + ", and again before acting."
 	}
-	if len(p.Approvers) > 0 {
-		approvers = anyOf(p.Approvers) + " can decide."
+	if !p.NextWindow.IsZero() {
+		window = "The next window opens " + dateAndClock(p.NextWindow) + "."
 	}
 	return joinPresent(" ",
 		signed("Approved", p.ApprovedBy), signed("Approved for the next window", p.ApprovedLater), p.denial(),
-		p.state(), approvers, checked)
+		p.state(), window, checked)
 }
 
 func signed(what string, users []User) string {

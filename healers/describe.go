@@ -31,7 +31,7 @@ func describe(authors string, step v1beta1.Step) string {
 // commandLines puts a script on one line, without its comments. It is redacted whole, since a secret can span lines.
 func commandLines(script string) string {
 	var commands []string
-	for line := range strings.Lines(redact(script)) {
+	for line := range strings.Lines(Redact(script)) {
 		if words := strings.Fields(line); len(words) > 0 && !strings.HasPrefix(words[0], "#") {
 			commands = append(commands, strings.Join(words, " "))
 		}

@@ -40,9 +40,9 @@ var secrets = []*regexp.Regexp{
 
 var terminalCodes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])`)
 
-// redact returns plain, valid text with the secrets taken out. Invisible
+// Redact returns plain, valid text with the secrets taken out. Invisible
 // characters go first, so that none can split a secret from its name.
-func redact(text string) string {
+func Redact(text string) string {
 	text = terminalCodes.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
 	text = strings.Map(visible, strings.ReplaceAll(text, "\r\n", "\n"))
 	for _, secret := range secrets {
@@ -62,7 +62,7 @@ func visible(r rune) rune {
 }
 
 // outputTail returns the redacted end of a step's output.
-func outputTail(output string) string { return tail(redact(output), keptOutputBytes) }
+func outputTail(output string) string { return tail(Redact(output), keptOutputBytes) }
 
 // tail leaves alone a text that it has cut before.
 func tail(text string, limit int) string {
@@ -76,7 +76,7 @@ func tail(text string, limit int) string {
 func oneLine(message string) string { return head(flat(message), keptMessageBytes) }
 
 // flat returns a text redacted and on one line.
-func flat(text string) string { return strings.Join(strings.Fields(redact(text)), " ") }
+func flat(text string) string { return strings.Join(strings.Fields(Redact(text)), " ") }
 
 func head(text string, limit int) string {
 	if len(text) <= limit {

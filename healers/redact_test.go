@@ -38,8 +38,8 @@ func TestRedact(t *testing.T) {
 		"\x1b]0;title\a\x1b[31mred\x1b[0m\x00\u202e\xff":      "red\uFFFD",
 		"one\r\ntwo\rthree\tfour":                             "one\ntwo\nthree\tfour",
 	} {
-		if got := redact(text); got != want {
-			t.Errorf("redact(%q) = %q, want %q", text, got, want)
+		if got := Redact(text); got != want {
+			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
@@ -52,8 +52,8 @@ func TestRedactLeavesOrdinaryLinesAlone(t *testing.T) {
 		`MountVolume.SetUp failed for volume "kube-api-access-x7k2p" : secret "tls" not found`,
 		"节点 getty@tty1.service authentication passed: yes",
 	} {
-		if got := redact(line); got != line {
-			t.Errorf("redact(%q) = %q", line, got)
+		if got := Redact(line); got != line {
+			t.Errorf("Redact(%q) = %q", line, got)
 		}
 	}
 }

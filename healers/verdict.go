@@ -59,7 +59,7 @@ func (s step) judgeCommand(result v1beta1.StepResult, execution *oos.Execution) 
 	if s.Operation == collectDiagnostics {
 		limit = keptEvidenceBytes
 	}
-	result.Output = tail(redact(output), limit)
+	result.Output = tail(Redact(output), limit)
 	return s.judgeMarker(result, word)
 }
 

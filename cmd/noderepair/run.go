@@ -153,9 +153,10 @@ func (a *app) lead(ctx context.Context, term string) error {
 	if err != nil {
 		return err
 	}
-	notifier := notify.New(a.bot, a.store, a.approvers, a.log)
+	notifier := notify.New(notify.Config{Slack: a.bot, Store: a.store, Approvers: a.approvers, SnoozeTime: a.snoozeTime, Log: a.log})
 	loop, err := engine.Start(ctx, engine.Config{
 		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
+		Nodes: a.runner.Cluster.Nodes(), Directory: notifier.LookUp, OwnNode: a.nodeName,
 		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Timing: a.timing,
 		AllowCustomOperations: a.allowCustomOperations,
 		Committed:             notifier.Changed, Now: time.Now, Log: a.log,

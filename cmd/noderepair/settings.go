@@ -26,10 +26,10 @@ const (
 
 // settings is everything that `noderepair run` can be told.
 type settings struct {
-	kubeconfig, namespace, stateFile string
-	approvers                        []string
-	allowCustomOperations            bool
-	leaseDuration                    time.Duration
+	kubeconfig, namespace, stateFile, nodeName string
+	approvers                                  []string
+	allowCustomOperations                      bool
+	leaseDuration, snoozeTime                  time.Duration
 
 	slack  bot.Config
 	runner healers.Config
@@ -40,18 +40,23 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&s.slack.Cluster, "cluster-name", "cluster", "name that starts every headline in Slack")
 	flags.StringVar(&s.slack.Channel, "slack-channel", "", "id of the channel for cards, such as C0123ABCD (required)")
-	flags.StringSliceVar(&s.approvers, "approvers", nil, "Slack user ids of those who may approve repairs")
+	flags.StringSliceVar(&s.approvers, "approvers", nil, "Slack ids of the users and user groups who may approve repairs")
 	flags.StringVar(&s.stateFile, "state-file", "/var/lib/noderepair/state.db", "bbolt file for incidents and votes")
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig file; without it, KUBECONFIG, ~/.kube/config or the pod's service account")
 	flags.StringVar(&s.namespace, "namespace", "kube-system", "namespace of the rules, the NodeJobs and the Lease")
+	flags.StringVar(&s.nodeName, "node-name", "", "node that the bot runs on, which it leaves alone; set it from the downward API")
 	flags.BoolVar(&s.allowCustomOperations, "allow-custom-operations", false, "let rules name NodeOperations, whose scripts run as root")
 
 	flags.DurationVar(&s.timing.ReportAfter, "report-after", time.Minute, "how long a fault that no rule matches must last to get a card")
 	flags.DurationVar(&s.timing.JoinGrace, "join-grace", 10*time.Minute, "how long a new node is left alone")
 	flags.DurationVar(&s.timing.AskTimeout, "ask-timeout", 30*time.Minute, "how long an ask and its approvals are good for")
+	flags.DurationVar(&s.timing.RemindBefore, "remind-before", 10*time.Minute, "how long before an ask expires its approvers are reminded; at most half of --ask-timeout is used")
+	flags.DurationVar(&s.snoozeTime, "snooze-time", 4*time.Hour, "how long the Snooze button holds a node")
+	flags.DurationVar(&s.timing.ResumeInterval, "resume-interval", 30*time.Second, "time between the repairs that a storm or a gap in the watch has held back")
 	flags.DurationVar(&s.timing.CureTimeout, "cure-timeout", 5*time.Minute, "how long a fault may outlast a successful job before the next step")
 	flags.DurationVar(&s.timing.Settle, "settle-time", 5*time.Minute, "how long a fault must stay away before the node counts as healed")
-	flags.DurationVar(&s.runner.DrainTimeout, "drain-timeout", 10*time.Minute, "how long pods have to leave before a reboot is called off")
+	flags.DurationVar(&s.timing.DrainPatience, "drain-patience", 2*time.Minute, "how long evictions are refused before the approvers are asked what to do")
+	flags.DurationVar(&s.runner.DrainTimeout, "drain-timeout", 10*time.Minute, "how long a drain keeps evicting, and how much more \"keep waiting\" gives it")
 	flags.DurationVar(&s.runner.BootTimeout, "boot-timeout", 10*time.Minute, "how long a rebooted node has to be Ready again")
 	flags.DurationVar(&s.runner.PollInterval, "oos-poll-interval", 5*time.Second, "how often to ask OOS about a running job")
 	flags.DurationVar(&s.runner.LookupTimeout, "oos-lookup-timeout", 3*time.Minute, "how long to look for an unconfirmed execution before the job is Unknown")
@@ -86,7 +91,7 @@ func (s *settings) readEnvironment(flags *pflag.FlagSet) error {
 // secret drops the newline that a Secret made with echo ends in.
 func secret(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
-var userID = regexp.MustCompile(`^[UW][A-Z0-9]+$`)
+var approverID = regexp.MustCompile(`^[UWS][A-Z0-9]+$`)
 
 func (s *settings) validate() error {
 	switch {
@@ -98,17 +103,19 @@ func (s *settings) validate() error {
 		return errors.New("the Slack channel is missing. Set --slack-channel to its id, which is at the bottom of the channel's details in Slack")
 	case s.leaseDuration < time.Second:
 		return errors.New("--lease-duration is too short. A Lease counts whole seconds, so give it 1s or more")
-	case min(s.timing.AskTimeout, s.timing.Settle, s.timing.CureTimeout, s.runner.PollInterval, s.runner.LookupTimeout, s.runner.DrainTimeout, s.runner.BootTimeout) <= 0:
-		return errors.New("--settle-time, --oos-poll-interval and each time-out must be above zero")
+	case min(s.snoozeTime, s.timing.AskTimeout, s.timing.Settle, s.timing.CureTimeout, s.runner.PollInterval, s.runner.LookupTimeout, s.runner.DrainTimeout, s.runner.BootTimeout) <= 0:
+		return errors.New("--settle-time, --snooze-time, --oos-poll-interval and each time-out must be above zero")
 	}
+	s.timing.DrainTimeout = s.runner.DrainTimeout
 	return s.tidyApprovers()
 }
 
 func (s *settings) tidyApprovers() error {
 	ids := strings.Fields(strings.Join(s.approvers, " "))
 	for _, id := range ids {
-		if !userID.MatchString(id) {
-			return fmt.Errorf("%q in --approvers is not a Slack user id. Use \"Copy member ID\" in the person's profile, which gives one such as U0123ABCD", id)
+		if !approverID.MatchString(id) {
+			return fmt.Errorf("%q in --approvers is not a Slack user id or user group id. "+
+				"Use \"Copy member ID\" in a person's profile (U0123ABCD), or \"Copy group ID\" in a group's (S0123ABCD)", id)
 		}
 	}
 	slices.Sort(ids)
@@ -124,7 +131,7 @@ func (s *settings) warnings() []string {
 			"The bot has no cloud credentials, so it diagnoses and posts but cannot repair. Set %s and %s.", envKeyID, envKeySecret))
 	}
 	if len(s.approvers) == 0 {
-		warnings = append(warnings, "No approvers are set, so nobody can approve a repair. Set --approvers to Slack user ids.")
+		warnings = append(warnings, "No approvers are set, so nobody can approve a repair unless its rule names some. Set --approvers to Slack user ids or user group ids.")
 	}
 	return warnings
 }

@@ -4,12 +4,16 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
@@ -34,6 +38,11 @@ type Config struct {
 	Resources *v1beta1.Client
 	Runner    *healers.Runner
 	Store     *store.Store
+	// Nodes is for annotations.
+	Nodes     corev1client.NodeInterface
+	Directory Directory
+	// OwnNode names the node that the bot runs on, if it runs on one.
+	OwnNode   string
 	Approvals approvals.Policy
 	Timing    incident.Timing
 	// AllowCustomOperations lets rules name users' NodeOperations, which run as root.
@@ -51,19 +60,24 @@ type Engine struct {
 
 	rules        atomic.Pointer[policy.Rules]
 	watchedSince atomic.Pointer[time.Time]
-	sick, held   nodeSet
-	drafts       drafts
-	// dispatch covers the live read, the guards and the creation of a job.
-	dispatch sync.Mutex
+	fleet        fleet
+	held         byNode[struct{}]
+	// drafts and blips hold what has not earned a card, so that it costs no write to disk.
+	drafts byNode[incident.Incident]
+	blips  byNode[[]time.Time]
+	// dispatching covers the live read, the guards and the creation of a job.
+	dispatching sync.Mutex
 }
 
 // Start fills the caches, and returns an engine that is ready to Run.
 func Start(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New()}
-	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.rulesChanged}); err != nil {
+	e.fleet.census, e.fleet.jobs = policy.NewCensus(), map[string][]*v1beta1.NodeJob{}
+	e.rules.Store(e.compile(watcher.Rules{}))
+	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.rulesChanged, Current: e.wakeHeld}); err != nil {
 		return nil, err
 	}
-	e.rules.Store(e.compile(e.Watcher.Rules()))
+	e.enforce(e.compile(e.Watcher.Rules()))
 	e.markGap()
 
 	// A node that was deleted while the bot was away raises no event.
@@ -84,7 +98,7 @@ func (e *Engine) Run(ctx context.Context) {
 
 func (e *Engine) failed(key string, err error) {
 	// Losing a conditional write is how two writers take turns.
-	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !errors.Is(err, errVoted) {
 		e.Log.Warn("a pass failed and will be repeated", "key", key, "error", err)
 	}
 }
@@ -96,9 +110,14 @@ func (e *Engine) nodeChanged(name string) {
 
 // wakeHeld looks again at the nodes that a fleet-wide guard holds.
 func (e *Engine) wakeHeld() {
-	for _, name := range e.held.list() {
+	for name := range e.held.all() {
 		e.nodeQueue.Add(name)
 	}
+}
+
+// Unannounced returns the incidents that have no card yet.
+func (e *Engine) Unannounced() []incident.Incident {
+	return slices.Collect(maps.Values(e.drafts.all()))
 }
 
 // markGap notes that the bot could not see the cluster until now.

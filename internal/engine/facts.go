@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,57 +12,96 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/impact"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
-// read gathers the facts for a pass. The node and its jobs are read live, so
-// with the API server away nothing is decided on old data.
-func (e *Engine) read(ctx context.Context, name string, latest *incident.Incident, rules *policy.Rules) (incident.Facts, error) {
-	facts := incident.Facts{Approvals: e.Approvals, Limits: rules.Limits, Fleet: e.Fleet(), Timing: e.Timing}
+// reading is the facts of a pass, and the objects from which more can be worked out.
+type reading struct {
+	incident.Facts
+	node *corev1.Node
+	pods []corev1.Pod
+}
+
+// read gathers the facts for a pass, given the jobs of the whole fleet. The node, its pods
+// and its jobs are read live, so with the API server away nothing is decided on old data.
+func (e *Engine) read(ctx context.Context, name string, latest *incident.Incident, rules *policy.Rules, everywhere []*v1beta1.NodeJob) (*reading, error) {
+	r := &reading{Facts: incident.Facts{
+		Approvals: e.Approvals, Limits: rules.Limits, Protection: rules.Protection, Timing: e.Timing,
+		Probe: rules.Operation(policy.OpProbe), Cordon: rules.Operation(policy.OpCordon), Costs: map[impact.Plan]impact.Cost{},
+	}}
 	node, exists, err := e.Watcher.LiveNode(ctx, name)
 	if err != nil {
 		e.markGap()
-		return facts, err
+		return nil, err
 	}
 	uids := sets.New(latest.Node.UID)
 	if exists {
 		uids.Insert(node.UID)
-		facts.Node, facts.Latched, facts.CordonedBy = identify(node), diagnosis.Latched(node), healers.CordonedBy(node)
-		if err := e.Runner.Check(node.Spec.ProviderID); err != nil {
-			facts.CannotRepair = err.Error()
-		}
 	}
-	if facts.Jobs, err = e.jobs(ctx, name, uids.Delete("")); err != nil {
-		return facts, err
+	if r.Jobs, err = e.jobs(ctx, name, uids.Delete("")); err != nil {
+		return nil, err
 	}
+	r.readJobs()
+	r.Fleet = e.fleetOf(name, everywhere)
+	r.WatchedSince, r.Blind = e.watching()
 	if exists {
-		facts.Faults = e.faults(rules, node, latest, facts.Jobs)
+		e.readNode(ctx, r, node, latest, rules)
 	}
-	facts.Probe, facts.Probes = rules.Probe(), map[string]diagnosis.Probe{}
-	for i := range facts.Jobs {
-		job := &facts.Jobs[i]
-		if healers.CanStop(job) {
-			facts.Stoppable = append(facts.Stoppable, job.Name)
-		}
-		if output, _, found := healers.Evidence(job); found {
-			facts.Probes[job.Name] = diagnosis.ReadProbe(output)
-		}
-	}
-	facts.WatchedSince = *e.watchedSince.Load()
-	facts.Votes, err = e.Store.Votes(latest.ID)
-	return facts, err
+	r.Blips, _ = e.blips.get(name)
+	r.Votes, err = e.Store.Votes(latest.ID)
+	return r, err
 }
 
-// faults diagnoses the node from its reports and from what its jobs found on it.
-func (e *Engine) faults(rules *policy.Rules, node *corev1.Node, latest *incident.Incident, jobs []v1beta1.NodeJob) []policy.Fault {
+func (r *reading) readJobs() {
+	r.Probes = map[string]diagnosis.Probe{}
+	for i := range r.Jobs {
+		job := &r.Jobs[i]
+		if healers.CanStop(job) {
+			r.Stoppable = append(r.Stoppable, job.Name)
+		}
+		if output, _, found := healers.Evidence(job); found {
+			r.Probes[job.Name] = diagnosis.ReadProbe(output)
+		}
+	}
+}
+
+func (e *Engine) readNode(ctx context.Context, r *reading, node *corev1.Node, latest *incident.Incident, rules *policy.Rules) {
+	now := e.Now()
+	r.node, r.Node, r.Annotations = node, incident.Identify(node, now), node.Annotations
+	r.Latched, r.CordonedBy = diagnosis.Latched(node), healers.CordonedBy(node)
+	r.LeftAlone = policy.LeftAlone(node, e.Watcher.Events(node.Name), r.Fleet, e.OwnNode, now)
+	if err := e.Runner.Check(node.Spec.ProviderID); err != nil {
+		r.CannotRepair = err.Error()
+	}
+
+	believed, events := latest.Believed(node), e.events(node, latest, r.Jobs)
+	if r.Faults = rules.Faults(believed, events, now); !slices.ContainsFunc(r.Faults, mayDisrupt) {
+		return
+	}
+	var err error
+	if r.pods, err = e.Watcher.LivePods(ctx, node.Name); err != nil {
+		r.PodsError = err.Error()
+		return
+	}
+	survey := impact.Survey(r.pods, rules.Protection.Selector)
+	r.Protected, r.Faults = survey.Protected, rules.FaultsWith(believed, survey.HoldDevices, events, now)
+}
+
+func mayDisrupt(f policy.Fault) bool {
+	return slices.ContainsFunc(f.Ladder, func(step policy.Step) bool { return step.Disruptive() })
+}
+
+// events returns what the node has reported, and what its jobs have found on it.
+func (e *Engine) events(node *corev1.Node, latest *incident.Incident, jobs []v1beta1.NodeJob) []corev1.Event {
 	events := e.Watcher.Events(node.Name)
 	for i := range jobs {
 		if output, at, found := healers.Evidence(&jobs[i]); found && jobs[i].Spec.NodeUID == node.UID {
 			events = append(events, diagnosis.ReadProbe(output).Events(at)...)
 		}
 	}
-	return rules.Faults(latest.Believed(node), latest.Recent(events), e.Now())
+	return latest.Recent(events)
 }
 
 // jobs reads the jobs of those nodes live. The cache adds the others that use
@@ -80,18 +120,29 @@ func (e *Engine) jobs(ctx context.Context, name string, uids sets.Set[types.UID]
 	return jobs, nil
 }
 
-// readForDispatch also reads the rules and the other nodes' jobs live: a pause
-// that kubectl has confirmed must stop the job, however far the cache lags.
-func (e *Engine) readForDispatch(ctx context.Context, name string, latest *incident.Incident) (incident.Facts, error) {
-	rules, err := e.Watcher.LiveRules(ctx)
-	if err != nil {
-		return incident.Facts{}, err
+// watching returns the end of the last gap in watching, which is now if the watch is still broken.
+func (e *Engine) watching() (since time.Time, blind bool) {
+	since, current := e.Watcher.CurrentSince()
+	if !current {
+		return e.Now(), true
 	}
-	everywhere, err := e.Watcher.LiveJobs(ctx, "")
-	if err != nil {
-		return incident.Facts{}, err
+	return slices.MaxFunc([]time.Time{since, *e.watchedSince.Load()}, time.Time.Compare), false
+}
+
+// decide calls Next, and again with each cost that it asks for.
+func (e *Engine) decide(ctx context.Context, latest *incident.Incident, r *reading) incident.Decision {
+	for {
+		decision := incident.Next(*latest, r.Facts, e.Now())
+		if len(decision.Unpriced) == 0 {
+			return decision
+		}
+		plan := decision.Unpriced[0]
+		if r.PodsError != "" {
+			r.CostError = r.PodsError
+		} else if cost, err := e.cost(ctx, r.node, r.pods, r.Protection.Selector, plan); err != nil {
+			r.CostError = err.Error()
+		} else {
+			r.Costs[plan] = cost
+		}
 	}
-	facts, err := e.read(ctx, name, latest, e.compile(rules))
-	facts.Fleet.Disrupted = disruptedBesides(name, everywhere)
-	return facts, err
 }

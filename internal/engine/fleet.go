@@ -1,71 +1,91 @@
 package engine
 
 import (
-	"cmp"
+	"maps"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"sync"
+	"time"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/internal/diagnosis"
-	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
-// Fleet counts the cluster's nodes, and those with a bad condition. It reads only caches.
-func (e *Engine) Fleet() policy.Fleet {
-	fleet := policy.Fleet{Nodes: len(e.Watcher.NodeNames())}
-	for _, name := range e.sick.list() {
-		// A node that is still joining is NotReady for a good reason.
-		if node := e.Watcher.Node(name); node != nil && e.Now().Sub(node.CreationTimestamp.Time) >= e.Timing.JoinGrace {
-			fleet.Sick++
-		}
-	}
-	return fleet
+// fleet is the census, and the jobs that bear on the guards, as the caches have them.
+type fleet struct {
+	mu     sync.RWMutex
+	census *policy.Census
+	jobs   map[string][]*v1beta1.NodeJob
 }
 
-// Ready counts the nodes that are Ready.
-func (e *Engine) Ready() int {
-	ready := 0
-	for _, name := range e.Watcher.NodeNames() {
-		if node := e.Watcher.Node(name); node != nil && slices.ContainsFunc(node.Status.Conditions, isReady) {
-			ready++
-		}
-	}
-	return ready
-}
-
-func isReady(c corev1.NodeCondition) bool {
-	return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-}
-
-// recount is called as the cache changes and not by a pass, so that in a storm
-// the count is ahead of the queue. Events do not count: they outlive their fault.
+// recount is called as the caches change and not by a pass, so that in a storm the
+// count is ahead of the queue. Events do not count: they outlive their fault.
 func (e *Engine) recount(name string) {
-	node := e.Watcher.Node(name)
-	sick := node != nil && len(diagnosis.Diagnose(node, nil, e.Now())) > 0
-	if wasSick := e.sick.set(name, sick); wasSick && !sick {
+	e.fleet.mu.Lock()
+	defer e.fleet.mu.Unlock()
+
+	now := e.Now()
+	was, _ := e.fleet.census.Member(name)
+	var is policy.Member
+	if node := e.Watcher.Node(name); node != nil {
+		is = policy.MemberOf(node, len(e.Rules().Faults(node, nil, now)) > 0)
+		e.fleet.census.Set(name, is)
+	} else {
+		e.fleet.census.Delete(name)
+	}
+
+	jobs := bearing(e.Watcher.Jobs(name), now)
+	freed := slotsOf(jobs) < slotsOf(e.fleet.jobs[name])
+	if e.fleet.jobs[name] = jobs; len(jobs) == 0 {
+		delete(e.fleet.jobs, name)
+	}
+	if freed || was != is && was != (policy.Member{}) && (was.Sick || was.ControlPlane || was.Instance != is.Instance) {
 		e.wakeHeld()
 	}
 }
 
-func disruptedBesides(node string, jobs []v1beta1.NodeJob) int {
-	nodes := sets.New[string]()
-	for i := range jobs {
-		if incident.Disrupts(&jobs[i]) {
-			nodes.Insert(jobs[i].Spec.NodeName)
+// bearing returns the bot's own jobs that a guard may still count.
+func bearing(jobs []v1beta1.NodeJob, now time.Time) []*v1beta1.NodeJob {
+	var kept []*v1beta1.NodeJob
+	for _, job := range jobs {
+		if job.Labels[v1beta1.LabelNodeUID] != "" && (policy.IsOpen(&job) || now.Sub(job.CreationTimestamp.Time) < policy.Memory) {
+			kept = append(kept, &job)
 		}
 	}
-	return nodes.Delete(node).Len()
+	return kept
 }
 
-func identify(node *corev1.Node) *incident.Node {
-	return &incident.Node{
-		Name: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID, BootID: node.Status.NodeInfo.BootID,
-		Pool:      cmp.Or(node.Labels["alibabacloud.com/nodepool-id"], node.Labels["node.alibabacloud.com/nodepool-id"]),
-		Zone:      node.Labels[corev1.LabelTopologyZone],
-		CreatedAt: node.CreationTimestamp.Time,
-		NotReady:  !slices.ContainsFunc(node.Status.Conditions, isReady),
+// slotsOf counts the places that the jobs take under the limits.
+func slotsOf(jobs []*v1beta1.NodeJob) int {
+	slots := 0
+	for _, job := range jobs {
+		for _, takes := range []bool{!job.Status.Phase.Finished(), policy.Disrupts(job), policy.Parks(job)} {
+			if takes {
+				slots++
+			}
+		}
 	}
+	return slots
+}
+
+func (e *Engine) cachedJobs() []*v1beta1.NodeJob {
+	e.fleet.mu.RLock()
+	defer e.fleet.mu.RUnlock()
+	return slices.Concat(slices.Collect(maps.Values(e.fleet.jobs))...)
+}
+
+func (e *Engine) fleetOf(node string, jobs []*v1beta1.NodeJob) policy.Fleet {
+	e.fleet.mu.RLock()
+	defer e.fleet.mu.RUnlock()
+	now := e.Now()
+	return e.fleet.census.Fleet(node, jobs, now.Add(-e.Timing.JoinGrace), now)
+}
+
+// Fleet returns the counts of the whole cluster. It reads only caches.
+func (e *Engine) Fleet() policy.Fleet { return policy.Fleet{Count: e.fleetOf("", nil).Count} }
+
+// Ready counts the nodes that are Ready, and all nodes.
+func (e *Engine) Ready() (ready, nodes int) {
+	e.fleet.mu.RLock()
+	defer e.fleet.mu.RUnlock()
+	return e.fleet.census.Ready()
 }

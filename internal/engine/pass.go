@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // pass brings one node a step forward. It never sleeps: it asks to be called again.
@@ -22,38 +24,53 @@ func (e *Engine) pass(ctx context.Context, name string) error {
 	if err != nil || e.isQuiet(name, &latest) {
 		return err
 	}
-	facts, err := e.read(ctx, name, &latest, e.rules.Load())
+	r, err := e.read(ctx, name, &latest, e.Rules(), e.cachedJobs())
 	if err != nil {
 		return err
 	}
-	decision := incident.Next(latest, facts, e.Now())
-	if decision.Create || slices.ContainsFunc(decision.Orders, sends) {
-		decision, err = e.dispatchJob(ctx, name, &latest)
+	r.Approvals.People = e.lookUp(ctx, append(yesSayers(&latest, r.Votes), r.backers()...), r.ruleApprovers(), ageMeanwhile)
+	decision := e.decide(ctx, &latest, r)
+	if dispatches(&decision) {
+		decision, r, err = e.dispatch(ctx, name, &latest, r)
 	} else {
 		err = e.commit(name, &latest, &decision)
 	}
 	if err != nil {
 		return err
 	}
-	if decision.Release {
-		err = e.release(ctx, name, facts.CordonedBy)
-	}
-	return errors.Join(err, e.act(ctx, name, decision.Orders))
+	return e.act(ctx, name, r, &decision)
 }
 
-// release lifts the cordon of a job that was deleted in mid-reboot.
+// act carries out a decision that is on file.
+func (e *Engine) act(ctx context.Context, name string, r *reading, decision *incident.Decision) error {
+	var errs []error
+	orders := decision.Orders
+	if len(decision.Annotate) > 0 {
+		err := e.annotate(ctx, name, metav1.Preconditions{UID: &r.node.UID, ResourceVersion: &r.node.ResourceVersion}, decision.Annotate)
+		if apierrors.IsConflict(err) {
+			orders = slices.DeleteFunc(orders, sends) // the node has changed since its guards were read
+		}
+		errs = append(errs, err)
+	}
+	if decision.Release {
+		errs = append(errs, e.release(ctx, name, r.CordonedBy))
+	}
+	for _, order := range orders {
+		if err := e.carryOut(ctx, name, order, order.Job.DeepCopy()); err != nil {
+			errs = append(errs, fmt.Errorf("%s NodeJob %s: %w", order.Verb, order.Job.Name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// release lifts the cordon that no job will: that of a parked node, or of a job that was deleted in mid-reboot.
 func (e *Engine) release(ctx context.Context, name, job string) error {
 	node, exists, err := e.Watcher.LiveNode(ctx, name)
 	if !exists || healers.CordonedBy(node) != job {
 		return err
 	}
-	e.Log.Info("lifting the cordon of a job that is gone", "node", name, "job", job)
+	e.Log.Info("lifting a cordon", "node", name, "job", job)
 	return e.Runner.Release(ctx, node)
-}
-
-// sends reports whether the order can bring a job's repair nearer to being sent.
-func sends(order incident.Order) bool {
-	return order.Verb == incident.Advance && healers.CanStop(order.Job)
 }
 
 func (e *Engine) latest(node string) (incident.Incident, error) {
@@ -66,42 +83,16 @@ func (e *Engine) latest(node string) (incident.Incident, error) {
 // isQuiet spares the API server the live reads for a node that the caches show to be well.
 func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
 	jobs := e.Watcher.Jobs(name)
-	if latest.Active() || slices.ContainsFunc(jobs, func(job v1beta1.NodeJob) bool { return incident.IsOpen(&job) }) {
+	if latest.Active() || slices.ContainsFunc(jobs, func(job v1beta1.NodeJob) bool { return policy.IsOpen(&job) }) {
 		return false
 	}
 	node := e.Watcher.Node(name)
-	return node == nil || healers.CordonedBy(node) == "" && len(e.faults(e.rules.Load(), node, latest, jobs)) == 0
-}
-
-// dispatchJob decides once more, under the lock and on live data, before a job is created or sent.
-func (e *Engine) dispatchJob(ctx context.Context, name string, latest *incident.Incident) (incident.Decision, error) {
-	e.dispatch.Lock()
-	defer e.dispatch.Unlock()
-
-	facts, err := e.readForDispatch(ctx, name, latest)
-	if err != nil {
-		return incident.Decision{}, err
+	if node == nil {
+		e.blips.set(name, nil, false)
+		return true
 	}
-	decision := incident.Next(*latest, facts, e.Now())
-	if err := e.commit(name, latest, &decision); err != nil || !decision.Create {
-		return decision, err
-	}
-	// With the intent on file no more votes are taken. One that slipped in since the read may be a no.
-	if votes, err := e.Store.Votes(latest.ID); err != nil || len(votes) != len(facts.Votes) {
-		return decision, err
-	}
-
-	intent := decision.Incident.Intent
-	job, err := e.Resources.Jobs.Create(ctx, &v1beta1.NodeJob{
-		ObjectMeta: metav1.ObjectMeta{Name: intent.Job, Labels: map[string]string{v1beta1.LabelNodeUID: string(intent.Spec.NodeUID)}},
-		Spec:       intent.Spec,
-	}, metav1.CreateOptions{})
-	if err != nil {
-		return decision, fmt.Errorf("create NodeJob %s: %w", intent.Job, err)
-	}
-	e.Log.Info("created a NodeJob", "node", name, "job", job.Name, "operation", job.Spec.Operation, "approvedBy", job.Spec.ApprovedBy)
-	decision.Orders = append(decision.Orders, incident.Order{Verb: incident.Accept, Job: job})
-	return decision, nil
+	marked := healers.CordonedBy(node) != "" || incident.HasMarks(node.Annotations)
+	return !marked && len(e.Rules().Faults(latest.Believed(node), e.events(node, latest, jobs), e.Now())) == 0
 }
 
 // commit stores the decision's incident, and arranges the next pass.
@@ -117,8 +108,11 @@ func (e *Engine) commit(name string, before *incident.Incident, decision *incide
 		}
 		e.Committed(after.ID)
 	}
-	e.drafts.update(name, after)
-	e.held.set(name, slices.ContainsFunc(after.Problems, func(p incident.Problem) bool { return p.State == incident.Held || p.State == incident.NeedsHuman }))
+	e.drafts.set(name, after, after.Active() && !after.Announced())
+	e.blips.set(name, decision.Blips, len(decision.Blips) > 0)
+	e.held.set(name, struct{}{}, after.InStorm || slices.ContainsFunc(after.Problems, func(p incident.Problem) bool {
+		return p.State == incident.Held || p.State == incident.NeedsHuman
+	}))
 
 	switch {
 	case after.Active() && !decision.Wake.IsZero():
@@ -128,22 +122,10 @@ func (e *Engine) commit(name string, before *incident.Incident, decision *incide
 	case before.Active():
 		// The name may now belong to a new node with faults of its own.
 		e.nodeQueue.Add(name)
+	case !decision.Wake.IsZero():
+		e.nodeQueue.AddAfter(name, decision.Wake.Sub(e.Now()))
 	}
 	return nil
-}
-
-func (e *Engine) act(ctx context.Context, node string, orders []incident.Order) error {
-	var errs []error
-	for _, order := range orders {
-		job := order.Job.DeepCopy()
-		disrupted := incident.Disrupts(job)
-		if err := e.carryOut(ctx, node, order, job); err != nil {
-			errs = append(errs, fmt.Errorf("%s NodeJob %s: %w", order.Verb, job.Name, err))
-		} else if disrupted && !incident.Disrupts(job) {
-			e.wakeHeld()
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // carryOut changes the job in place. Each write comes back as an event, which brings the next pass.
@@ -162,7 +144,7 @@ func (e *Engine) carryOut(ctx context.Context, node string, order incident.Order
 		return err
 	case incident.Accept:
 		job.Status.Phase = v1beta1.PhasePending
-	case incident.Close:
+	case incident.Close, incident.Amend, incident.Waive:
 	}
 	_, err := e.Resources.Jobs.UpdateStatus(ctx, job, metav1.UpdateOptions{})
 	return err

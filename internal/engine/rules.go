@@ -28,10 +28,7 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	resources := e.Watcher.Rules()
 	operations := catalog.New(resources.Operations, e.AllowCustomOperations)
 	rules := policy.Compile(resources.Repairers, operations)
-	e.rules.Store(rules)
-	for _, name := range e.Watcher.NodeNames() {
-		e.nodeQueue.Add(name)
-	}
+	e.enforce(rules)
 
 	var errs []error
 	for _, repairer := range resources.Repairers {
@@ -41,6 +38,18 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 		errs = append(errs, e.reportOperation(ctx, operation.DeepCopy(), operations.Refused[operation.Name]))
 	}
 	return errors.Join(errs...)
+}
+
+// enforce counts every node before it queues any, since the rules say which conditions make one sick.
+func (e *Engine) enforce(rules *policy.Rules) {
+	e.rules.Store(rules)
+	names := e.Watcher.NodeNames()
+	for _, name := range names {
+		e.recount(name)
+	}
+	for _, name := range names {
+		e.nodeQueue.Add(name)
+	}
 }
 
 func (e *Engine) compile(resources watcher.Rules) *policy.Rules {

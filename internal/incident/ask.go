@@ -2,6 +2,7 @@ package incident
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,86 +13,111 @@ import (
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
+// Ask is a request for approval and where it stands.
+type Ask struct {
+	approvals.Request
+	Operation string `json:"operation"`
+	// Plan is the digest without the job's name, which a low-risk job on the same node can use up.
+	Plan string `json:"plan"`
+	// Hazards are what the card showed to be at stake. One more voids a yes.
+	Hazards []string `json:"hazards,omitempty"`
+	// Drain is set for the question about a blocked drain.
+	Drain *DrainQuestion `json:"drain,omitempty"`
+
+	Outcome approvals.Outcome `json:"outcome"`
+	Yeses   []approvals.Vote  `json:"yeses,omitempty"`
+	// Answered is set once its answer is being carried out.
+	Answered bool `json:"answered,omitempty"`
+}
+
+// GoodUntil is when the yeses that it has run out.
+func (a *Ask) GoodUntil() time.Time {
+	if len(a.Yeses) > 0 && a.Yeses[0].Choice == approvals.ApproveLater {
+		return a.Window.End
+	}
+	return a.Expires
+}
+
+func (a *Ask) offers(choice approvals.Choice) bool {
+	switch choice {
+	case approvals.Deny, approvals.Renew:
+		return true
+	case approvals.Approve, approvals.ApproveLater:
+		return a.Drain == nil || a.Drain.CanWaive
+	case approvals.Postpone:
+		return a.Drain != nil
+	}
+	return false
+}
+
 // approved keeps an ask open for exactly this intent, and reports whether it
 // has its yeses. If it has, they are written into the intent.
-func (p *pass) approved(pr *Problem, step policy.Step, intent *Intent) bool {
-	if have := len(p.Approvals.Approvers); have < step.Approvals {
-		p.giveUp(pr, policy.Wait{Reason: "no-approvers", Text: fmt.Sprintf(
-			"%s needs %s, and the bot has %s. Add Slack user ids to --approvers.",
-			step.Name, count(step.Approvals, "approval"), count(have, "approver"))})
+func (p *pass) approved(pr *Problem, f *policy.Fault, step policy.Step, intent *Intent) bool {
+	if wait := p.tooFewApprovers(pr, f, step); wait != nil {
+		p.giveUp(pr, *wait)
 		return false
 	}
-	digest := intent.digest()
-	if pr.Ask != nil && (pr.Ask.Digest != digest || pr.Ask.Needs != step.Approvals) {
-		p.withdraw(pr, "The node or the plan has changed.")
-	}
-	if pr.Ask == nil {
-		p.ask(pr, step, digest)
-	}
-
-	verdict := p.Approvals.Tally(pr.Ask.Request, p.Votes, p.now)
-	if verdict.Outcome == approvals.Void {
-		p.askAgain(pr, step, verdict)
-		verdict = approvals.Verdict{Outcome: approvals.Pending}
-	}
-	p.record(pr, step, verdict)
-	if verdict.Outcome != approvals.Approved {
-		return false
-	}
-	for _, v := range verdict.Votes {
-		// The API keeps whole seconds, and the created job must equal the intent.
-		at := metav1.NewTime(v.At.Truncate(time.Second))
-		intent.Spec.ApprovedBy = append(intent.Spec.ApprovedBy, v1beta1.Approver{ID: v.By.ID, Name: v.By.Name, At: at})
-	}
-	return true
-}
-
-func (p *pass) ask(pr *Problem, step policy.Step, digest string) {
-	// The time keeps ids apart across a lost state file, and the position within one moment.
-	id := fmt.Sprintf("%s-%d", strconv.FormatInt(p.now.UnixMilli(), 36), len(p.inc.Timeline))
-	pr.Ask = &Ask{Operation: step.Name, Request: approvals.Request{
-		ID: id, Digest: digest, Needs: step.Approvals, Expires: p.now.Add(p.Timing.AskTimeout),
+	want := Ask{Operation: step.Name, Plan: digest("", &intent.Spec), Request: approvals.Request{
+		Digest: digest(intent.Job, &intent.Spec), Needs: step.Approvals, Window: f.Windows.Next(p.now),
 	}}
-	p.note(Entry{Key: "ask/" + id, Kind: EntryAsk, Ask: id, Text: fmt.Sprintf(
-		"Run %s on %s? Cause: %s. Approve or deny on the card.", step.Name, p.inc.Node.Name, pr.Title)})
-}
-
-func (p *pass) askAgain(pr *Problem, step policy.Step, void approvals.Verdict) {
-	digest := pr.Ask.Digest
-	if void.Votes[0].Choice == approvals.Approve {
-		p.withdraw(pr, "The bot's leader changed before the approval was used.")
-	}
-	p.ask(pr, step, digest)
-}
-
-// record shows the verdict in the problem's state.
-func (p *pass) record(pr *Problem, step policy.Step, verdict approvals.Verdict) {
-	ask := Ask{Request: pr.Ask.Request, Operation: step.Name}
-	pr.Ask = &ask
-	if verdict.Outcome == approvals.Expired {
-		ask.Expired = true
-		pr.State, pr.Wait = NeedsHuman, policy.Wait{Reason: "ask-expired", Text: fmt.Sprintf("The ask for %s expired, and nothing was run.", step.Name)}
-		p.note(Entry{Key: "expired/" + ask.ID, Kind: EntryWithdrawn, Text: pr.Wait.Text})
-		return
-	}
-	for _, v := range verdict.Votes {
-		ask.ApprovedBy = append(ask.ApprovedBy, v.By)
-	}
-	pr.State, pr.Wait = AwaitingApproval, policy.Wait{Reason: "approval", Text: "Needs " + count(ask.Needs, "approval") + ".", Until: ask.Expires}
-}
-
-// hearDenial comes before all else, so that a no sticks even if its ask was about to be withdrawn.
-func (p *pass) hearDenial(pr *Problem) {
+	p.dropOutdated(pr, f, &want)
 	if pr.Ask == nil {
+		if !p.price(pr, step.Operation) {
+			pr.State, pr.Wait = Held, *p.unpricedWait()
+			return false
+		}
+		p.ask(pr, want, p.now.Add(p.Timing.AskTimeout), fmt.Sprintf("Run %s on %s? %s Approve or deny on the card.", step.Name, p.inc.Node.Name, stakes(pr)))
+	}
+	verdict := p.tally(pr, f, want.Digest)
+	p.remind(pr, step.Operation)
+	intent.Spec.ApprovedBy = approversOf(verdict.Votes)
+	return verdict.Outcome == approvals.Approved
+}
+
+func (p *pass) tooFewApprovers(pr *Problem, f *policy.Fault, step policy.Step) *policy.Wait {
+	have := p.Approvals.ApproversOf(approvals.Request{Approvers: f.Approvers})
+	if len(have) >= step.Approvals || slices.ContainsFunc(have, approvals.IsGroup) {
+		return nil
+	}
+	fix := "Add Slack user ids or user group ids to --approvers, and restart the bot."
+	if len(f.Approvers) > 0 {
+		fix = "Add Slack user ids or user group ids to allowedApprovers in rule " + pr.Rule + "."
+	}
+	return &policy.Wait{Reason: "no-approvers", Text: fmt.Sprintf(
+		"%s needs %s, and the bot has %s. %s", step.Name, Count(step.Approvals, "approval"), Count(len(have), "approver"), fix)}
+}
+
+// dropOutdated withdraws an ask that no longer says what would happen, or that is to be made afresh.
+func (p *pass) dropOutdated(pr *Problem, f *policy.Fault, want *Ask) {
+	ask := pr.Ask
+	if ask == nil {
 		return
 	}
-	verdict := p.Approvals.Tally(pr.Ask.Request, p.Votes, p.now)
-	if verdict.Outcome != approvals.Denied {
-		return
+	verdict := p.Approvals.Tally(ask.Request, p.Votes, p.now)
+	staleYes := slices.ContainsFunc(p.Votes, func(v approvals.Vote) bool { return v.Request == ask.ID && v.Choice.IsYes() && v.Digest != want.Digest })
+	switch {
+	case verdict.Outcome == approvals.Void && verdict.Votes[0].Choice == approvals.Renew:
+		pr.Requester, pr.Ask = verdict.Votes[0].By, nil
+	case ask.Plan != want.Plan || ask.Needs != want.Needs:
+		p.withdraw(pr, "The node or the plan has changed.")
+	case verdict.Outcome == approvals.Expired:
+	case verdict.Outcome == approvals.Void:
+		p.withdraw(pr, "The bot's leader changed before the approval was used.")
+	case staleYes:
+		p.withdraw(pr, "Another job has run on the node since the approval.")
+	case !ask.Window.Start.IsZero() && !sameness.DeepEqual(f.Windows.Next(ask.Window.Start.Add(-time.Second)), ask.Window):
+		p.withdraw(pr, "The maintenance windows have changed.")
+	default:
+		p.dropIfMoreAtStake(pr)
 	}
-	by := verdict.Votes[0].By
-	p.note(Entry{Key: "denied/" + pr.Ask.ID, Kind: EntryDenied, Text: fmt.Sprintf("@%s denied %s. It was not run.", by.Name, pr.Ask.Operation)})
-	pr.Ask, pr.Next, pr.DeniedBy = nil, nil, &by
+}
+
+func (p *pass) ask(pr *Problem, ask Ask, expires time.Time, text string) {
+	// The time keeps ids apart across a lost state file, and the position within one moment.
+	ask.ID = fmt.Sprintf("%s-%d", strconv.FormatInt(p.now.UnixMilli(), 36), len(p.inc.Timeline))
+	ask.Expires, ask.Hazards = expires, p.hazards(pr)
+	pr.Ask = &ask
+	p.note(Entry{Key: "ask/" + ask.ID, Kind: EntryAsk, Ask: ask.ID, Text: text})
 }
 
 // withdraw ends the problem's ask, if it has one.
@@ -99,23 +125,23 @@ func (p *pass) withdraw(pr *Problem, why string) {
 	if pr.Ask == nil {
 		return
 	}
-	if !pr.Ask.Expired {
+	if pr.Ask.Outcome != approvals.Expired && !pr.Ask.Answered {
 		p.note(Entry{Key: "withdrawn/" + pr.Ask.ID, Kind: EntryWithdrawn, Text: "The ask is withdrawn. " + why})
 	}
 	pr.Ask = nil
 }
 
-func (i *Intent) digest() string {
-	plan := []string{i.Spec.Incident, i.Spec.Problem, i.Spec.Operation, string(i.Spec.Risk)}
-	for _, s := range i.Spec.Steps {
-		plan = append(plan, fmt.Sprintf("%+v", s))
+func approversOf(yeses []approvals.Vote) []v1beta1.Approver {
+	var approvers []v1beta1.Approver
+	for _, v := range yeses {
+		// The API keeps whole seconds, and the created job must equal the intent.
+		approvers = append(approvers, v1beta1.Approver{ID: v.By.ID, Name: v.By.Name, At: metav1.NewTime(v.At.Truncate(time.Second))})
 	}
-	return approvals.Subject{
-		NodeUID: string(i.Spec.NodeUID), ProviderID: i.Spec.ProviderID, BootID: i.Spec.BootID, Job: i.Job, Plan: plan,
-	}.Digest()
+	return approvers
 }
 
-func count(n int, noun string) string {
+// Count writes "1 pod" or "2 pods".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

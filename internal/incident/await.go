@@ -25,7 +25,10 @@ func (p *pass) hasJob(pr *Problem) bool {
 	switch run := p.inc.Runs[i]; {
 	case run.Probe:
 		pr.showProbing()
-	case run.Phase == v1beta1.PhasePending:
+	case p.followDrain(pr, p.job(run.Job)):
+	case !run.BlindSince.IsZero():
+		p.halt(pr, Repairing, *p.unreadable(p.job(run.Job).Spec.Risk))
+	case run.Phase == v1beta1.PhasePending && run.Message != "":
 		p.halt(pr, Repairing, policy.Wait{Reason: "pending", Text: "Waiting for OOS to take " + run.Operation + "."})
 	default:
 		p.halt(pr, Repairing, policy.Wait{Reason: "running", Text: "Running " + run.Operation + "."})
@@ -44,11 +47,11 @@ func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 			"It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)})
 		return true
 	}
-	if last.Phase != v1beta1.PhaseSucceeded || last.Outlasted {
+	if last.Phase != v1beta1.PhaseSucceeded || last.Outlasted || last.Operation == policy.OpCordon {
 		return false
 	}
 
-	deadline := last.FinishedAt.Add(p.Timing.CureTimeout)
+	deadline := latestOf(last.FinishedAt, p.WatchedSince).Add(p.Timing.CureTimeout)
 	if f.Lingers {
 		deadline = deadline.Add(p.Timing.CureTimeout)
 	}

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/conversion"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/impact"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -57,18 +57,9 @@ type Incident struct {
 	// EventsOver holds, by event reason, when the fault that such events showed was seen to end.
 	EventsOver map[string]time.Time `json:"eventsOver,omitempty"`
 	Latches    []Latch              `json:"latches,omitempty"`
-}
-
-// Node identifies the machine.
-type Node struct {
-	Name       string    `json:"name"`
-	UID        types.UID `json:"uid"`
-	ProviderID string    `json:"providerID,omitempty"`
-	BootID     string    `json:"bootID,omitempty"`
-	Pool       string    `json:"pool,omitempty"`
-	Zone       string    `json:"zone,omitempty"`
-	CreatedAt  time.Time `json:"createdAt"`
-	NotReady   bool      `json:"notReady,omitempty"`
+	// InStorm is set while too many nodes are sick, and CalmSince is when that last ended.
+	InStorm   bool      `json:"inStorm,omitempty"`
+	CalmSince time.Time `json:"calmSince,omitzero"`
 }
 
 // Problem is one spell of one fault.
@@ -83,17 +74,25 @@ type Problem struct {
 	Rule         string   `json:"rule,omitempty"`
 	// Mistake names a skipped rule that was meant for this fault.
 	Mistake string `json:"mistake,omitempty"`
+	// Approvers are the rule's own, if it has any.
+	Approvers []string `json:"approvers,omitempty"`
 
 	State State `json:"state"`
 	// Wait says why the problem is in that state.
 	Wait policy.Wait `json:"wait,omitzero"`
 	// Next is the step that is asked for or held.
-	Next     *Plan             `json:"next,omitempty"`
-	Ask      *Ask              `json:"ask,omitempty"`
-	DeniedBy *approvals.Person `json:"deniedBy,omitempty"`
+	Next *Plan `json:"next,omitempty"`
+	Ask  *Ask  `json:"ask,omitempty"`
+	Veto *Veto `json:"veto,omitempty"`
+	// Requester is the person who last had the bot ask.
+	Requester approvals.Person `json:"requester,omitzero"`
+	// ProtectedSince is when protected pods were first found in the way of a step.
+	ProtectedSince time.Time `json:"protectedSince,omitzero"`
 
 	// FirstSeen is by the bot's own clock, because a condition's timestamp can keep moving.
 	FirstSeen time.Time `json:"firstSeen"`
+	// BackSince is when the fault last came back before it had settled.
+	BackSince time.Time `json:"backSince,omitzero"`
 	// ClearSince is zero while the fault shows.
 	ClearSince time.Time `json:"clearSince,omitzero"`
 	EndedAt    time.Time `json:"endedAt,omitzero"`
@@ -106,14 +105,13 @@ type Plan struct {
 	Risk        v1beta1.Risk `json:"risk"`
 	// Then is the step that would follow without anyone being asked.
 	Then string `json:"then,omitempty"`
-}
-
-// Ask is a request for approval and the yeses that it has so far.
-type Ask struct {
-	approvals.Request
-	Operation  string             `json:"operation"`
-	ApprovedBy []approvals.Person `json:"approvedBy,omitempty"`
-	Expired    bool               `json:"expired,omitempty"`
+	// Steps is what would run, scripts included.
+	Steps []v1beta1.Step `json:"steps,omitempty"`
+	// Caution is why the step needs a second thought, such as its suspension.
+	Caution string `json:"caution,omitempty"`
+	// Company says how many nodes near it are sick.
+	Company string       `json:"company,omitempty"`
+	Cost    *impact.Cost `json:"cost,omitempty"`
 }
 
 // Intent is a job that has been decided on.
@@ -135,16 +133,24 @@ type Run struct {
 	LastLine string `json:"lastLine,omitempty"`
 	// Probe is set for a read-only look at the machine, which is no repair.
 	Probe bool `json:"probe,omitempty"`
+	// Shield is set for the cordon behind which protected pods are waited for, which is no repair either.
+	Shield bool `json:"shield,omitempty"`
 	// Cordoned is set if the job got as far as its cordon, which makes even a cancelled one an attempt.
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Exited is set if the script is known to have run to an exit code.
 	Exited bool `json:"exited,omitempty"`
 	// Outlasted is set once the fault has been seen to outlast the job, which then gets no credit.
-	Outlasted  bool            `json:"outlasted,omitempty"`
-	Outcome    v1beta1.Outcome `json:"outcome,omitempty"`
-	CreatedAt  time.Time       `json:"createdAt"`
-	FinishedAt time.Time       `json:"finishedAt,omitzero"`
+	Outlasted bool            `json:"outlasted,omitempty"`
+	Outcome   v1beta1.Outcome `json:"outcome,omitempty"`
+	Reason    v1beta1.Reason  `json:"reason,omitempty"`
+	// BlindSince is set while the job is held because one of its guards cannot be read.
+	BlindSince time.Time `json:"blindSince,omitzero"`
+	CreatedAt  time.Time `json:"createdAt"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
 }
+
+// OnLadder reports whether the run is a step of its problem's ladder.
+func (r *Run) OnLadder() bool { return !r.Probe && !r.Shield }
 
 // Lead returns the problem that speaks for the incident. An incident that is stored always has one.
 func (inc *Incident) Lead() Problem {
@@ -163,17 +169,6 @@ func (inc *Incident) Announced() bool { return inc.State() != Watching }
 // Active reports whether any problem is still being followed.
 func (inc *Incident) Active() bool {
 	return slices.ContainsFunc(inc.Problems, func(p Problem) bool { return !p.State.Ended() })
-}
-
-// Request returns the open request with that id.
-func (inc *Incident) Request(id string) (approvals.Request, bool) {
-	for _, p := range inc.Problems {
-		dispatched := inc.Intent != nil && inc.Intent.Spec.Problem == p.Key && inc.Intent.Spec.RequestedBy != probeRequester
-		if p.Ask != nil && p.Ask.ID == id && !dispatched {
-			return p.Ask.Request, true
-		}
-	}
-	return approvals.Request{}, false
 }
 
 // Equal compares times as instants, and an empty list with none, as storing them does.

@@ -9,6 +9,7 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/impact"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -23,15 +24,32 @@ type Facts struct {
 	Jobs []v1beta1.NodeJob
 	// Stoppable names the jobs whose repair proper has not been sent.
 	Stoppable []string
-	// Probes holds what each job's collect-diagnostics found, and Probe is that operation.
+	// Probes holds what each job's collect-diagnostics found.
 	Probes map[string]diagnosis.Probe
-	Probe  policy.Operation
-	// CordonedBy names the job whose cordon is on the node.
-	CordonedBy string
-	Votes      []approvals.Vote
-	Approvals  approvals.Policy
-	Limits     policy.Limits
-	Fleet      policy.Fleet
+	// Probe and Cordon are the operations that the bot starts for its own sake.
+	Probe, Cordon policy.Operation
+	// CordonedBy names the job whose mark is on the node.
+	CordonedBy  string
+	Annotations map[string]string
+	// Blips are the times at which a fault went away for a moment, or before it had earned a card.
+	Blips []time.Time
+
+	// Protected names the node's protected pods, unless PodsError says why they are not known.
+	Protected  []string
+	PodsError  string
+	Protection policy.Protection
+	// Costs holds what Decision.Unpriced has asked for, unless CostError says why it could not be read.
+	Costs     map[impact.Plan]impact.Cost
+	CostError string
+
+	Votes     []approvals.Vote
+	Approvals approvals.Policy
+	Limits    policy.Limits
+	Fleet     policy.Fleet
+	// Blind is set while the watch behind Fleet is not known to be current.
+	Blind bool
+	// LeftAlone says why the node is not the bot's to touch.
+	LeftAlone *policy.Wait
 	// CannotRepair says why no job can reach this node, if none can.
 	CannotRepair string
 	// WatchedSince is the end of the last gap in watching. A gap counts neither as waiting nor as settling.
@@ -50,6 +68,14 @@ type Timing struct {
 	// Settle is how long a fault must stay away to be over.
 	Settle     time.Duration
 	AskTimeout time.Duration
+	// RemindBefore is how long before an ask expires its approvers are reminded.
+	RemindBefore time.Duration
+	// DrainPatience is how long evictions are refused before that becomes a question.
+	DrainPatience time.Duration
+	// DrainTimeout is how much more time "keep waiting" gives a drain.
+	DrainTimeout time.Duration
+	// ResumeInterval is the time between the repairs that a storm or a gap has held back.
+	ResumeInterval time.Duration
 }
 
 // Decision is the new state, and the effects that may follow once it is committed.
@@ -60,6 +86,13 @@ type Decision struct {
 	Orders []Order
 	// Release is set when the node has a cordon of the bot's that no job will lift.
 	Release bool
+	// Annotate holds the node's annotations to set, or with nil to remove. It comes before the orders.
+	Annotate map[string]*string
+	// Blips is for the Facts of the next pass.
+	Blips []time.Time
+	// Unpriced lists the plans whose cost is needed. Reading one is slow, so it is done
+	// only on demand: the engine then discards this decision, and calls Next again.
+	Unpriced []impact.Plan
 	// Wake is when a wait ends, or zero.
 	Wake time.Time
 }
@@ -79,13 +112,18 @@ func Next(latest Incident, facts Facts, now time.Time) Decision {
 	if p.nodeIsGone() {
 		p.abandon()
 	} else {
-		p.inc.Node = *facts.Node
+		p.followNode()
+		p.followStorm()
 		p.followLatches()
 		p.observe()
 		p.decide()
 		p.foldSymptoms()
 	}
-	return Decision{Incident: p.inc, Create: p.create, Orders: p.orders(), Release: p.cordonIsStranded(), Wake: p.wake()}
+	orders := p.orders()
+	return Decision{
+		Incident: p.inc, Create: p.create, Orders: orders, Release: p.cordonIsStranded(),
+		Annotate: p.annotations(), Blips: p.Blips, Unpriced: p.unpriced, Wake: p.wake(),
+	}
 }
 
 // pass is the working state of one call of Next.
@@ -94,6 +132,12 @@ type pass struct {
 	now    time.Time
 	inc    Incident
 	create bool
+	// shown is the plan that the problem in hand had on its card.
+	shown *Plan
+	// answer is what people have said to a blocked drain.
+	answer   Order
+	unpriced []impact.Plan
+	alarms   []time.Time
 }
 
 // resume picks the incident that this pass continues or begins.
@@ -143,34 +187,38 @@ func (p *pass) decide() {
 		if pr.State.Ended() || pr.State == Watching {
 			continue
 		}
-		asked := pr.Next
-		pr.Next = nil
-		p.hearDenial(pr)
-		if fault := p.fault(pr.Key); fault != nil {
+		p.shown, pr.Next = pr.Next, nil
+		p.hearVeto(pr)
+		switch fault := p.fault(pr.Key); {
+		case pr.Key == flapping:
+			p.followFlapping(pr)
+		case fault != nil:
 			p.treat(pr, fault)
-		} else {
+		default:
 			p.verify(pr)
 		}
 		if pr.Ask != nil && pr.Next == nil {
-			pr.Next = asked // an ask that waits out a probe still shows its plan
+			pr.Next = p.shown // an ask that waits out a probe still shows its plan
 		}
 	}
 }
 
+// wakeAt asks for a pass at a time that no wait on the card names.
+func (p *pass) wakeAt(t time.Time) { p.alarms = append(p.alarms, t) }
+
 func (p *pass) wake() time.Time {
-	var first time.Time
 	for _, pr := range p.inc.Problems {
-		deadlines := []time.Time{pr.Wait.Until}
+		p.wakeAt(pr.Wait.Until)
 		if pr.Ask != nil {
-			deadlines = append(deadlines, pr.Ask.Expires)
-		}
-		for _, t := range deadlines {
-			if t.After(p.now) && (first.IsZero() || t.Before(first)) {
-				first = t
-			}
+			p.wakeAt(pr.Ask.Expires)
+			p.wakeAt(pr.Ask.Window.End)
 		}
 	}
-	return first
+	ahead := slices.DeleteFunc(p.alarms, func(t time.Time) bool { return !t.After(p.now) })
+	if len(ahead) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(ahead, time.Time.Compare)
 }
 
 func latestOf(times ...time.Time) time.Time {

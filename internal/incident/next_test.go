@@ -67,7 +67,7 @@ func TestJoiningNodeIsLeftAlone(t *testing.T) {
 	w := newWorld(t)
 	w.Node.CreatedAt = w.now
 	w.show(drift())
-	w.want(Watching, "watching")
+	w.want(Watching, "joining")
 	w.elapse(10 * time.Minute)
 	w.want(Repairing, "running", "restart-ntpd")
 }
@@ -167,12 +167,12 @@ func TestGuardsHoldAnApprovedStep(t *testing.T) {
 	w.show(stall())
 	w.want(Held, "too-many-sick")
 
-	w.Fleet.Sick, w.Fleet.Disrupted = 1, 1
+	w.Fleet.Sick, w.Fleet.Disrupted = 1, []string{"node-2"}
 	w.run()
 	w.vote("U1", approvals.Approve)
 	w.run()
 	w.want(Held, "too-many-disrupted")
-	w.Fleet.Sick, w.Fleet.Disrupted = 3, 0
+	w.Fleet.Sick, w.Fleet.Disrupted = 3, nil
 	w.run()
 	w.want(Held, "too-many-sick")
 	w.Fleet.Sick = 1
@@ -211,10 +211,16 @@ func TestWhatKeepsAnyStepFromStarting(t *testing.T) {
 func TestProblemThatWaitsForAPersonBlocksNoOther(t *testing.T) {
 	w := newWorld(t)
 	w.show(stall())
+	asked := w.ask().ID
 	w.show(stall(), drift())
-	w.want(Repairing, "running", "restart-ntpd")
 	w.finish(v1beta1.PhaseSucceeded)
 	w.want(AwaitingApproval, "approval", "restart-ntpd")
+	if w.ask().ID != asked {
+		t.Error("the approvers were asked a second time")
+	}
+	w.vote("U1", approvals.Approve)
+	w.run()
+	w.want(Repairing, "running", "restart-ntpd", "restart-runtime")
 }
 
 func TestSymptomFoldsUnderACauseThatShowsLater(t *testing.T) {

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -38,16 +39,20 @@ func (p *pass) fault(key string) *policy.Fault {
 
 func (p *pass) repairedSince(key string, t time.Time) bool {
 	return slices.ContainsFunc(p.Jobs, func(job v1beta1.NodeJob) bool {
-		return job.Spec.Problem == key && job.Spec.Operation != p.Probe.Name && job.Status.Phase == v1beta1.PhaseSucceeded &&
+		return job.Spec.Problem == key && canCure(job.Spec.Operation) && job.Status.Phase == v1beta1.PhaseSucceeded &&
 			job.Status.FinishedAt != nil && !t.After(job.Status.FinishedAt.Time)
 	})
 }
 
 // observe brings the problems in line with the faults that show.
 func (p *pass) observe() {
-	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(pr Problem) bool {
-		return pr.State == Watching && p.fault(pr.Key) == nil
-	})
+	isBlip := func(pr Problem) bool { return pr.State == Watching && p.fault(pr.Key) == nil }
+	for _, pr := range p.inc.Problems {
+		if isBlip(pr) && p.successor(&pr) == nil {
+			p.countBlip(pr.Title)
+		}
+	}
+	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, isBlip)
 	for _, f := range p.Faults {
 		if p.fault(f.Key) == nil {
 			continue
@@ -57,9 +62,11 @@ func (p *pass) observe() {
 			pr = p.addProblem(Problem{Key: f.Key, State: Watching, FirstSeen: p.now})
 		}
 		pr.describe(&f)
-		pr.ClearSince = time.Time{}
 		if pr.State == Watching {
 			p.watch(pr, &f)
+		} else if !pr.ClearSince.IsZero() {
+			pr.ClearSince, pr.BackSince = time.Time{}, p.now
+			p.countBlip(pr.Title)
 		}
 	}
 }
@@ -82,7 +89,7 @@ func (p *pass) addProblem(pr Problem) *Problem {
 func (pr *Problem) describe(f *policy.Fault) {
 	pr.Title, pr.Summary, pr.Advice = f.Title, f.Summary, f.Advice
 	pr.Conditions, pr.EventReasons = f.Conditions, f.EventReasons
-	pr.Rule, pr.Mistake = f.Rule, f.Mistake
+	pr.Rule, pr.Mistake, pr.Approvers = f.Rule, f.Mistake, f.Approvers
 	// Kubelet rewrites "last seen active 3m1s ago" every few seconds, which is no news.
 	if !slices.EqualFunc(pr.Evidence, f.Evidence, func(a, b string) bool { return withoutDigits(a) == withoutDigits(b) }) {
 		pr.Evidence = f.Evidence
@@ -93,19 +100,38 @@ func withoutDigits(s string) string {
 	return strings.Join(strings.FieldsFunc(s, unicode.IsDigit), "")
 }
 
+// ReasonJoining is the reason of the wait of a node that is too new to have a card.
+const ReasonJoining = "joining"
+
+func (p *pass) joinedAt() time.Time { return p.Node.CreatedAt.Add(p.Timing.JoinGrace) }
+
+// isBeingDisrupted tells a node that is silent for a good reason, such as a reboot.
+func (p *pass) isBeingDisrupted() bool {
+	return slices.ContainsFunc(p.Jobs, func(job v1beta1.NodeJob) bool {
+		return policy.Disrupts(&job) && job.Status.Phase == v1beta1.PhaseRunning
+	})
+}
+
+// waitOf is how long the fault must last before anything is done.
+func (p *pass) waitOf(f *policy.Fault) time.Duration {
+	if f.Rule == "" {
+		return p.Timing.ReportAfter
+	}
+	return f.Wait
+}
+
 // watch announces a problem once it has lasted for its rule's wait.
 func (p *pass) watch(pr *Problem, f *policy.Fault) {
-	wait := f.Wait
-	if f.Rule == "" {
-		wait = p.Timing.ReportAfter
-	}
-	due := latestOf(pr.FirstSeen.Add(wait), p.WatchedSince.Add(wait), p.Node.CreatedAt.Add(p.Timing.JoinGrace))
-	// A node that is being rebooted goes silent, which is no news.
-	if slices.ContainsFunc(p.Jobs, func(job v1beta1.NodeJob) bool { return Disrupts(&job) && job.Status.Phase == v1beta1.PhaseRunning }) {
+	if p.isBeingDisrupted() {
 		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it outlasts the repair."}
 		return
 	}
-	if p.now.Before(due) {
+	if p.now.Before(p.joinedAt()) {
+		pr.Wait = policy.Wait{Reason: ReasonJoining, Until: p.joinedAt(), Text: fmt.Sprintf(
+			"Left alone: it is still joining, and a new node gets %s (--join-grace).", Span(p.Timing.JoinGrace))}
+		return
+	}
+	if due := latestOf(pr.FirstSeen, p.calmSince()).Add(p.waitOf(f)); p.now.Before(due) {
 		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it lasts.", Until: due}
 		return
 	}

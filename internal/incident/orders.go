@@ -1,12 +1,9 @@
 package incident
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/approvals"
-	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // Verb is something to do to a NodeJob.
@@ -22,6 +19,10 @@ const (
 	Cancel Verb = "cancel"
 	// Close writes the job's outcome, which frees the ladder for the next spell of the fault.
 	Close Verb = "close"
+	// Amend writes the status that the order's copy of the job has.
+	Amend Verb = "amend"
+	// Waive is an Amend that lets a job go on without its drain, and so spends a yes.
+	Waive Verb = "waive"
 )
 
 // Order is one effect on one job.
@@ -55,6 +56,12 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 	case !phase.Finished():
 		return p.advanceOrCancel(job)
 	}
+	if run := p.run(job.Name); run != nil && run.Outlasted && !job.Status.Outlasted {
+		return amend(Amend, job, func(s *v1beta1.NodeJobStatus) { s.Outlasted = true })
+	}
+	if reason := p.unparked(job); reason != "" {
+		return amend(Amend, job, func(s *v1beta1.NodeJobStatus) { s.Reason = reason })
+	}
 	if outcome := p.outcome(job); job.Status.Outcome == "" && outcome != "" {
 		return Order{Verb: Close, Job: job, Outcome: outcome}
 	}
@@ -62,66 +69,29 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 }
 
 func (p *pass) advanceOrCancel(job *v1beta1.NodeJob) Order {
-	if slices.Contains(p.Stoppable, job.Name) {
-		if why := p.overtaken(job); why != "" {
-			return cancel(job, job.Spec.Operation+" did not run. "+why)
-		}
+	if !slices.Contains(p.Stoppable, job.Name) || job.Status.Ending != "" {
+		return Order{Verb: Advance, Job: job}
+	}
+	if why := p.overtaken(job); why != "" {
+		return cancel(job, job.Spec.Operation+" did not run. "+why)
+	}
+	if run := p.run(job.Name); run != nil && !run.BlindSince.IsZero() {
+		return Order{}
+	}
+	if p.answer.Job != nil && p.answer.Job.Name == job.Name {
+		return p.answer
 	}
 	return Order{Verb: Advance, Job: job}
 }
 
+func amend(verb Verb, job *v1beta1.NodeJob, change func(*v1beta1.NodeJobStatus)) Order {
+	job = job.DeepCopy()
+	change(&job.Status)
+	return Order{Verb: verb, Job: job}
+}
+
 func cancel(job *v1beta1.NodeJob, why string) Order {
 	return Order{Verb: Cancel, Job: job, Why: why, Outcome: v1beta1.OutcomeNotCured}
-}
-
-// overtaken says why a job that has not been sent should no longer be. A job
-// can be Pending for minutes while OOS is away, and the world moves on.
-func (p *pass) overtaken(job *v1beta1.NodeJob) string {
-	if !p.isForThisNode(job) {
-		return "The node was removed first."
-	}
-	if p.Node.BootID != job.Spec.BootID {
-		return "The node rebooted first."
-	}
-	fault := p.fault(job.Spec.Problem)
-	if fault == nil {
-		return p.whyGone(job.Spec.Problem)
-	}
-	if wait := cmp.Or(switchedOff(fault, job.Spec.Operation), p.Limits.Storm(p.Fleet)); wait != nil {
-		return wait.Text
-	}
-	if job.Spec.RequestedBy == probeRequester {
-		// A message on a Pending job means that OOS is away. Evidence is not worth keeping an ask waiting.
-		if job.Status.Phase == v1beta1.PhasePending && job.Status.Message != "" {
-			return "OOS is not taking commands."
-		}
-	} else if !p.permitted(job, fault.Ladder) {
-		return "The plan, the rules or the approvers changed first."
-	}
-	return ""
-}
-
-// whyGone tells a fault that has cleared from one that is now read as another.
-func (p *pass) whyGone(key string) string {
-	if pr := p.problem(key); pr != nil {
-		if other := p.successor(pr); other != nil {
-			return "The evidence now shows another cause: " + other.Title + "."
-		}
-	}
-	return "The fault cleared first."
-}
-
-// permitted reports whether the ladder still has the job's step, and its yeses still suffice.
-func (p *pass) permitted(job *v1beta1.NodeJob, ladder []policy.Step) bool {
-	yeses := 0
-	for _, by := range job.Spec.ApprovedBy {
-		if p.Approvals.Authorize(approvals.Person{ID: by.ID}) == nil {
-			yeses++
-		}
-	}
-	return slices.ContainsFunc(ladder, func(step policy.Step) bool {
-		return step.Name == job.Spec.Operation && slices.Equal(step.Steps, job.Spec.Steps) && step.Approvals <= yeses
-	})
 }
 
 func (p *pass) outcome(job *v1beta1.NodeJob) v1beta1.Outcome {
@@ -132,11 +102,6 @@ func (p *pass) outcome(job *v1beta1.NodeJob) v1beta1.Outcome {
 		return v1beta1.OutcomeNotCured
 	}
 	return ""
-}
-
-func (p *pass) cordonIsStranded() bool {
-	job := p.job(p.CordonedBy)
-	return p.CordonedBy != "" && (job == nil || job.Status.Phase.Finished())
 }
 
 func (p *pass) isForThisNode(job *v1beta1.NodeJob) bool {

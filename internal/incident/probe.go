@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -23,7 +24,7 @@ func (t Timing) patience() time.Duration { return 12 * t.Settle }
 // reports whether the problem has to wait for that.
 func (p *pass) investigates(pr *Problem, f *policy.Fault) bool {
 	// Events expire, and a stall from an oversized reply is cured by no restart or reboot.
-	if f.Cause == diagnosis.PLEGUnhealthy && pr.DeniedBy == nil && pr.Ask == nil && p.lastRepair(pr.Key) == nil &&
+	if f.Cause == diagnosis.PLEGUnhealthy && pr.Veto == nil && pr.Ask == nil && p.lastRepair(pr.Key) == nil &&
 		p.probeSince(pr.Key, pr.FirstSeen) == nil && p.startProbe(pr, f) {
 		return true
 	}
@@ -101,7 +102,7 @@ func (p *pass) rediagnose(pr *Problem, why string) {
 func (p *pass) probeSince(key string, t time.Time) *Run {
 	for i := len(p.inc.Runs) - 1; i >= 0; i-- {
 		switch run := &p.inc.Runs[i]; {
-		case run.Problem != key || !run.Probe && run.Phase == v1beta1.PhaseCancelled:
+		case run.Problem != key || run.Shield || !run.Probe && run.Phase == v1beta1.PhaseCancelled:
 		case run.Probe && !run.CreatedAt.Before(t.Truncate(time.Second)):
 			return run
 		default:
@@ -113,12 +114,18 @@ func (p *pass) probeSince(key string, t time.Time) *Run {
 
 // startProbe reports false if the bot may not touch the node, even to read.
 func (p *pass) startProbe(pr *Problem, f *policy.Fault) bool {
-	if f.TellOnly || switchedOff(f, p.Probe.Name) != nil || p.CannotRepair != "" || p.Limits.Storm(p.Fleet) != nil {
+	if f.TellOnly || f.Paused || f.Observe || p.standsBack() != nil || p.CannotRepair != "" {
 		return false
 	}
-	if wait := p.nodeIsBusy(); wait != nil {
-		p.halt(pr, Held, *wait)
-		return true
+	// No guard stops the bot from verifying its own repair.
+	if !p.wasRepaired(pr.Key) && cmp.Or(p.Limits.Storm(p.Fleet), p.Limits.Hourly(p.Fleet)) != nil {
+		return false
+	}
+	if wait := cmp.Or(p.nodeIsBusy(), p.Limits.AtOnce(p.Fleet)); wait != nil {
+		if pr.Ask == nil {
+			p.halt(pr, Held, *wait)
+		}
+		return pr.Ask == nil
 	}
 	p.inc.Intent, p.create = p.intend(pr, policy.Step{Operation: p.Probe}), true
 	// Probes are numbered apart, so that an ask, which is bound to its job's name, outlives them.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,17 +13,6 @@ import (
 	"github.com/noderepair/noderepair/internal/diagnosis"
 	"github.com/noderepair/noderepair/internal/policy"
 )
-
-// IsOpen reports whether a job still needs the engine: it is unfinished, or its fault has not ended.
-func IsOpen(job *v1beta1.NodeJob) bool {
-	return !job.Status.Phase.Finished() || job.Status.Outcome == ""
-}
-
-// Disrupts reports whether a job counts against the limit of disrupted nodes.
-func Disrupts(job *v1beta1.NodeJob) bool {
-	status := &job.Status
-	return job.Spec.Risk != v1beta1.RiskLow && (!status.Phase.Finished() || status.Phase == v1beta1.PhaseUnknown && status.Outcome == "")
-}
 
 // inEpisode reports whether the bot accepted the job for a fault that has not ended.
 func inEpisode(job *v1beta1.NodeJob) bool {
@@ -54,8 +42,8 @@ func (p *pass) run(job string) *Run {
 	return nil
 }
 
-// openRuns returns the repairs of the problem's present spell, oldest first.
-func (p *pass) openRuns(key string) []*Run {
+// spell returns the runs of the problem's present spell that touch the node, oldest first.
+func (p *pass) spell(key string) []*Run {
 	var runs []*Run
 	for i := range p.inc.Runs {
 		if run := &p.inc.Runs[i]; run.Problem == key && !run.Probe && run.Outcome == "" {
@@ -63,6 +51,11 @@ func (p *pass) openRuns(key string) []*Run {
 		}
 	}
 	return runs
+}
+
+// openRuns returns the repairs among them.
+func (p *pass) openRuns(key string) []*Run {
+	return slices.DeleteFunc(p.spell(key), func(run *Run) bool { return !run.OnLadder() })
 }
 
 // lastRepair returns the latest repair of the problem's present spell.
@@ -75,7 +68,7 @@ func (p *pass) lastRepair(key string) *Run {
 
 // wasRepaired reports whether any spell of the problem has had a repair.
 func (p *pass) wasRepaired(key string) bool {
-	return slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Problem == key && !r.Probe })
+	return slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Problem == key && r.OnLadder() })
 }
 
 // followJobs brings the incident's runs in line with the NodeJobs, which are the record of what ran.
@@ -100,12 +93,27 @@ func (p *pass) awaitsAcceptance(job *v1beta1.NodeJob) bool {
 		job.Name == intent.Job && equality.Semantic.DeepEqual(job.Spec, intent.Spec)
 }
 
-func (p *pass) adopt(job *v1beta1.NodeJob) {
+// runOf returns the run of a job as it stood before it was followed.
+func runOf(job *v1beta1.NodeJob) Run {
 	run := Run{Job: job.Name, Problem: job.Spec.Problem, Operation: job.Spec.Operation, CreatedAt: job.CreationTimestamp.Time}
-	run.Probe = job.Spec.RequestedBy == probeRequester
+	run.Probe, run.Shield = job.Spec.RequestedBy == probeRequester, job.Spec.RequestedBy == shieldRequester
 	for _, by := range job.Spec.ApprovedBy {
 		run.ApprovedBy = append(run.ApprovedBy, approvals.Person{ID: by.ID, Name: by.Name})
 	}
+	return run
+}
+
+// begun returns the status of the job's step with that action, or nil if that has not begun.
+func begun(job *v1beta1.NodeJob, action v1beta1.Action) *v1beta1.StepStatus {
+	i := slices.IndexFunc(job.Spec.Steps, func(s v1beta1.Step) bool { return s.Action == action })
+	if i < 0 || i >= len(job.Status.Steps) {
+		return nil
+	}
+	return &job.Status.Steps[i]
+}
+
+func (p *pass) adopt(job *v1beta1.NodeJob) {
+	run := runOf(job)
 	p.inc.Runs = append(p.inc.Runs, run)
 
 	pr := p.problem(run.Problem)
@@ -122,14 +130,21 @@ func (p *pass) adopt(job *v1beta1.NodeJob) {
 }
 
 func authority(job *v1beta1.NodeJob) string {
-	if len(job.Spec.ApprovedBy) == 0 {
-		return "by rule " + job.Spec.RequestedBy
+	switch {
+	case len(job.Spec.ApprovedBy) > 0:
+		return "approved by " + handles(job.Spec.ApprovedBy)
+	case job.Spec.RequestedBy == shieldRequester:
+		return "so that no new pod starts there while its protected pods end"
 	}
-	names := make([]string, len(job.Spec.ApprovedBy))
-	for i, by := range job.Spec.ApprovedBy {
+	return "by rule " + job.Spec.RequestedBy
+}
+
+func handles(approvers []v1beta1.Approver) string {
+	names := make([]string, len(approvers))
+	for i, by := range approvers {
 		names[i] = "@" + by.Name
 	}
-	return "approved by " + strings.Join(names, " and ")
+	return strings.Join(names, " and ")
 }
 
 func (p *pass) follow(run *Run) {
@@ -138,12 +153,16 @@ func (p *pass) follow(run *Run) {
 	job := p.job(run.Job)
 	if job != nil {
 		status = job.Status
-		run.Outcome = cmp.Or(run.Outcome, status.Outcome)
+		run.Outcome, run.Reason, run.Outlasted = cmp.Or(run.Outcome, status.Outcome), status.Reason, run.Outlasted || status.Outlasted
 	}
 	if run.Phase.Finished() {
 		return
 	}
 	run.Phase, run.Message = status.Phase, status.Message
+	if job != nil {
+		p.tellProgress(job)
+		p.followBlindness(run, job)
+	}
 	if !run.Phase.Finished() {
 		return
 	}
@@ -157,8 +176,7 @@ func (p *pass) follow(run *Run) {
 	if run.Exited = status.ExitCode != nil; run.Exited {
 		run.LastLine = status.Output[strings.LastIndexByte(status.Output, '\n')+1:]
 	}
-	run.Cordoned = job != nil && slices.ContainsFunc(job.Spec.Steps[:min(len(status.Steps), len(job.Spec.Steps))],
-		func(s v1beta1.Step) bool { return s.Action == v1beta1.ActionCordon })
+	run.Cordoned = job != nil && begun(job, v1beta1.ActionCordon) != nil
 
 	entry := result(run, status.StepResult)
 	if pr := p.problem(run.Problem); run.Probe && pr != nil {
@@ -177,42 +195,12 @@ func result(run *Run, r v1beta1.StepResult) Entry {
 		e.Kind, e.Text = EntryWithdrawn, "Going on without evidence from the node. "+run.Message
 	}
 	if run.Cordoned && run.Phase == v1beta1.PhaseCancelled {
-		e.Text += " It had got as far as the cordon, so pods may have been evicted."
+		e.Text += " The node has no cordon of the bot's, and pods that were evicted stay where they went."
 	}
 	if r.ExecutionID != "" {
 		e.Detail = "OOS execution " + r.ExecutionID
 	}
 	return e
-}
-
-// intend resolves a step into the job that would run it.
-func (p *pass) intend(pr *Problem, step policy.Step) *Intent {
-	return &Intent{Job: p.nextJobName(string(p.Node.UID)), Spec: v1beta1.NodeJobSpec{
-		NodeName: p.Node.Name, NodeUID: p.Node.UID, ProviderID: p.Node.ProviderID, BootID: p.Node.BootID,
-		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: cmp.Or(pr.Rule, "diagnosis"),
-		Operation: step.Name, Risk: step.Risk, Steps: step.Steps,
-	}}
-}
-
-// nextJobName is the same for any two bots that see the same jobs, so creating it is a compare-and-swap.
-func (p *pass) nextJobName(prefix string) string {
-	last := 0
-	for i := range p.Jobs {
-		last = max(last, sequence(p.Jobs[i].Name, prefix))
-	}
-	for _, run := range p.inc.Runs {
-		last = max(last, sequence(run.Job, prefix))
-	}
-	return fmt.Sprintf("%s-%d", prefix, last+1)
-}
-
-// sequence is 0 for a name that the bot would not give.
-func sequence(job, prefix string) int {
-	n, err := strconv.ParseUint(strings.TrimPrefix(job, prefix+"-"), 10, 31)
-	if err != nil {
-		return 0
-	}
-	return int(n)
 }
 
 func oldestFirst(a, b v1beta1.NodeJob) int {

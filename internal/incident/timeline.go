@@ -18,6 +18,7 @@ const (
 	EntryWithdrawn EntryKind = "withdrawn"
 	EntryDenied    EntryKind = "denied"
 	EntryStarted   EntryKind = "started"
+	EntryProgress  EntryKind = "progress"
 	EntrySucceeded EntryKind = "succeeded"
 	EntryFailed    EntryKind = "failed"
 	EntryStuck     EntryKind = "stuck"
@@ -35,15 +36,21 @@ type Entry struct {
 	Detail string `json:"detail,omitempty"`
 	// Output is what a script printed.
 	Output string `json:"output,omitempty"`
+	// Problem is the key of the problem that needs a person.
+	Problem string `json:"problem,omitempty"`
 	// Ask is the id of the request that the entry announces.
 	Ask string `json:"ask,omitempty"`
 }
 
 func (p *pass) note(e Entry) {
-	if !slices.ContainsFunc(p.inc.Timeline, func(told Entry) bool { return told.Key == e.Key }) {
+	if !p.told(e.Key) {
 		e.At = p.now
 		p.inc.Timeline = append(p.inc.Timeline, e)
 	}
+}
+
+func (p *pass) told(key string) bool {
+	return slices.ContainsFunc(p.inc.Timeline, func(e Entry) bool { return e.Key == key })
 }
 
 func entryKey(news, problem string, firstSeen time.Time) string {

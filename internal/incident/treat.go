@@ -4,159 +4,112 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // treat decides what to do about a fault that shows.
 func (p *pass) treat(pr *Problem, f *policy.Fault) {
+	if p.hasJob(pr) || p.investigates(pr, f) || p.awaitsResult(pr, f) || p.handsOff(pr) {
+		return
+	}
 	step, ok := p.chooseStep(pr, f)
 	if !ok {
 		return
 	}
-	pr.Next = &Plan{Operation: step.Name, Description: step.Description, Risk: step.Risk, Then: unaskedAfter(f.Ladder, step)}
-
-	if wait := switchedOff(f, step.Name); wait != nil {
-		p.halt(pr, Held, *wait)
+	p.show(pr, f, step)
+	if p.switchedOff(pr, f, step) || p.unable(pr, step) || p.gaveUpDraining(pr) {
 		return
 	}
-	if p.CannotRepair != "" {
-		p.giveUp(pr, policy.Wait{Reason: "cannot-repair", Text: p.CannotRepair})
+	// Nobody is woken for a step that is held anyway. An ask that is already out stays.
+	hold := cmp.Or(p.unreadable(step.Risk), p.Limits.Storm(p.Fleet), p.nodeIsBusy(), p.waitsAgain(pr, f))
+	if hold != nil && pr.Ask == nil {
+		pr.State, pr.Wait = Held, *hold
 		return
 	}
-	if wait := p.nodeIsBusy(); wait != nil {
-		p.halt(pr, Held, *wait)
-		return
-	}
-	// Nobody is woken for a step that a storm would hold anyway. An ask that is already out stays.
-	storm := p.Limits.Storm(p.Fleet)
-	if storm != nil && pr.Ask == nil {
-		p.halt(pr, Held, *storm)
+	if p.shields(pr, f, step, hold) {
 		return
 	}
 
 	intent := p.intend(pr, step)
 	if step.Approvals == 0 {
-		p.withdraw(pr, "The rule no longer needs an approval.")
-	} else if !p.approved(pr, step, intent) {
+		p.withdraw(pr, "The step no longer needs an approval.")
+	} else if !p.approved(pr, f, step, intent) {
 		return
 	}
-	if wait := cmp.Or(storm, p.Limits.Slot(p.Fleet, step.Risk)); wait != nil {
+	if wait := cmp.Or(hold, p.Limits.Room(p.Fleet, step.Operation), p.pace(pr)); wait != nil {
 		pr.State, pr.Wait = Held, *wait
 		return
 	}
+	if step.Approvals == 0 || p.costStands(pr, step.Operation) {
+		p.start(pr, intent)
+	}
+}
+
+func (p *pass) start(pr *Problem, intent *Intent) {
 	p.inc.Intent, p.create = intent, true
-	pr.State, pr.Wait = Repairing, starting(step.Name)
-}
-
-// chooseStep returns the next rung of the ladder. If it is not time for one,
-// or none is left, it sets the problem's state instead.
-func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
-	if p.hasJob(pr) || p.investigates(pr, f) || p.awaitsResult(pr, f) {
-		return policy.Step{}, false
-	}
-	if pr.DeniedBy != nil {
-		p.halt(pr, NeedsHuman, policy.Wait{Reason: "denied", Text: "The bot will do nothing more about this fault."})
-		return policy.Step{}, false
-	}
-	if len(f.Ladder) == 0 {
-		p.giveUp(pr, noHealer(f))
-		return policy.Step{}, false
-	}
-	step, left := untried(f.Ladder, p.openRuns(pr.Key))
-	if !left {
-		p.giveUp(pr, policy.Wait{Reason: "out-of-healers", Text: "The fault is still there, and no healer is left to try."})
-		return policy.Step{}, false
-	}
-	if wait := p.Limits.Attempts(p.attempts(pr.Key)); wait != nil {
-		p.giveUp(pr, *wait)
-		return policy.Step{}, false
-	}
-	if p.inDoubt(pr) || p.unconfirmed(pr, f) {
-		step.Approvals = max(step.Approvals, 1)
-	}
-	return step, true
-}
-
-// inDoubt reports whether a person should say when to go on: the last job did
-// not get as far as an exit code, or one of unknown result may still be at work.
-func (p *pass) inDoubt(pr *Problem) bool {
-	last := p.lastRepair(pr.Key)
-	return last != nil && last.Phase != v1beta1.PhaseSucceeded && !last.Exited ||
-		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Phase == v1beta1.PhaseUnknown && r.Outcome == "" })
-}
-
-func unaskedAfter(ladder []policy.Step, step policy.Step) string {
-	next := slices.IndexFunc(ladder, func(s policy.Step) bool { return s.Name == step.Name }) + 1
-	if next < len(ladder) && ladder[next].Approvals == 0 {
-		return ladder[next].Name
-	}
-	return ""
-}
-
-// untried goes by operation and not by position, so that editing a rule in
-// mid-repair neither repeats a step nor skips one.
-func untried(ladder []policy.Step, runs []*Run) (policy.Step, bool) {
-	tried := map[string]int{}
-	for _, run := range runs {
-		if run.Phase != v1beta1.PhaseCancelled {
-			tried[run.Operation]++
-		}
-	}
-	for _, step := range ladder {
-		if tried[step.Name] == 0 {
-			return step, true
-		}
-		tried[step.Name]--
-	}
-	return policy.Step{}, false
-}
-
-// attemptWindow keeps old repairs from counting in an incident that a chronic fault holds open.
-const attemptWindow = 24 * time.Hour
-
-func (p *pass) attempts(key string) int {
-	made := 0
-	for _, run := range p.inc.Runs {
-		if run.Problem == key && !run.Probe && (run.Phase != v1beta1.PhaseCancelled || run.Cordoned) && (run.Outcome == "" || p.now.Sub(run.CreatedAt) < attemptWindow) {
-			made++
-		}
-	}
-	return made
-}
-
-// nodeIsBusy keeps to one job at a time.
-func (p *pass) nodeIsBusy() *policy.Wait {
-	busy := slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return !r.Phase.Finished() })
-	if !busy && p.inc.Intent == nil {
-		return nil
-	}
-	return &policy.Wait{Reason: "node-busy", Text: "Another job is open on this node, and only one runs at a time."}
-}
-
-func switchedOff(f *policy.Fault, operation string) *policy.Wait {
-	switch {
-	case f.Paused:
-		return &policy.Wait{Reason: "paused", Text: fmt.Sprintf(
-			"The rule for this fault is paused. Set its detector's paused to false to let %s run.", operation)}
-	case f.Observe:
-		return &policy.Wait{Reason: "observing", Text: fmt.Sprintf(
-			"The mode is observe, so nothing is touched. With mode: repair, %s would be next.", operation)}
-	}
-	return nil
-}
-
-func noHealer(f *policy.Fault) policy.Wait {
-	if f.TellOnly {
-		return policy.Wait{Reason: "no-healer", Text: fmt.Sprintf("Rule %s has no healers, so the bot only tells.", f.Rule)}
-	}
-	return policy.Wait{Reason: "no-healer", Text: "No healer can help with this fault."}
+	pr.State, pr.Wait = Repairing, starting(intent.Spec.Operation)
 }
 
 func starting(operation string) policy.Wait {
 	return policy.Wait{Reason: "starting", Text: "Starting " + operation + "."}
+}
+
+// show puts the step on the card.
+func (p *pass) show(pr *Problem, f *policy.Fault, step policy.Step) {
+	pr.Next = &Plan{
+		Operation: step.Name, Description: step.Description, Risk: step.Risk, Steps: step.Steps,
+		Then: unaskedAfter(f.Ladder, step), Caution: p.Limits.Suspended(p.Fleet, step.Name),
+	}
+	if p.shown != nil && p.shown.Operation == step.Name && slices.Equal(p.shown.Steps, step.Steps) {
+		pr.Next.Cost, pr.Next.Company = p.shown.Cost, p.shown.Company
+	}
+}
+
+// switchedOff holds the step of a rule that is paused, or only observes.
+func (p *pass) switchedOff(pr *Problem, f *policy.Fault, step policy.Step) bool {
+	switch {
+	case f.Paused:
+		p.halt(pr, Held, policy.Wait{Reason: "paused", Text: fmt.Sprintf(
+			"The rule for this fault is paused. Set its detector's paused to false to let %s run.", step.Name)})
+	case f.Observe:
+		if pr.Next.Cost == nil {
+			p.price(pr, step.Operation)
+		}
+		p.halt(pr, Held, policy.Wait{Reason: ReasonObserving, Text: "The mode is observe, so nothing is touched. " + p.wouldDo(f, step)})
+	}
+	return f.Paused || f.Observe
+}
+
+// ReasonObserving is the reason of the wait of a step that would be taken, were the mode not observe.
+const ReasonObserving = "observing"
+
+func (p *pass) wouldDo(f *policy.Fault, step policy.Step) string {
+	const would = "With mode: repair, the bot would "
+	switch wait := cmp.Or(p.unreadable(step.Risk), p.Limits.Storm(p.Fleet)); {
+	case p.CannotRepair != "":
+		return would + "be unable to run " + step.Name + ". " + p.CannotRepair
+	case wait != nil:
+		return would + "hold " + step.Name + ". " + wait.Text
+	case step.Disruptive() && len(p.Protected) > 0 && !f.PodsCannotStop:
+		return would + "cordon the node, and wait for its protected pods before " + step.Name + "."
+	case step.Approvals > 0:
+		return would + "ask for " + Count(step.Approvals, "approval") + " to run " + step.Name + "."
+	}
+	return would + "run " + step.Name + " without asking."
+}
+
+// unable gives up on a step that the set-up cannot carry out.
+func (p *pass) unable(pr *Problem, step policy.Step) bool {
+	switch {
+	case p.CannotRepair != "":
+		p.giveUp(pr, policy.Wait{Reason: "cannot-repair", Text: p.CannotRepair})
+	case step.Disruptive() && p.Protection.Mistake != "":
+		p.giveUp(pr, policy.Wait{Reason: "bad-protection", Text: "Which pods are protected is not known. " + p.Protection.Mistake})
+	default:
+		return false
+	}
+	return true
 }
 
 // halt puts a problem in a state in which no ask can stay open.
@@ -168,13 +121,16 @@ func (p *pass) halt(pr *Problem, state State, wait policy.Wait) {
 // giveUp hands the problem to a person, and tells them once in each spell. In a
 // storm it waits, so that they are not woken for every node.
 func (p *pass) giveUp(pr *Problem, wait policy.Wait) {
-	p.halt(pr, NeedsHuman, wait)
-	if !p.wasRepaired(pr.Key) && p.Limits.Storm(p.Fleet) != nil {
+	if with := p.withAPerson(); with != nil {
+		p.halt(pr, Held, *with)
 		return
 	}
-	p.note(Entry{
-		Key:  entryKey("stuck/"+wait.Reason, pr.Key, pr.FirstSeen),
-		Kind: EntryStuck,
-		Text: fmt.Sprintf("%s needs a person: %s. %s", p.inc.Node.Name, pr.Title, wait.Text),
-	})
+	p.halt(pr, NeedsHuman, wait)
+	if p.wasRepaired(pr.Key) || p.Limits.Storm(p.Fleet) == nil {
+		p.callForHelp(pr, entryKey("stuck/"+wait.Reason, pr.Key, pr.FirstSeen))
+	}
+}
+
+func (p *pass) callForHelp(pr *Problem, key string) {
+	p.note(Entry{Key: key, Kind: EntryStuck, Problem: pr.Key, Text: fmt.Sprintf("%s needs a person: %s. %s", p.inc.Node.Name, pr.Title, pr.Wait.Text)})
 }

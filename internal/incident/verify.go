@@ -55,7 +55,7 @@ func (p *pass) successor(pr *Problem) *policy.Fault {
 // unless it has a history of its own.
 func (p *pass) foldSymptoms() {
 	p.inc.Problems = slices.DeleteFunc(slices.Clone(p.inc.Problems), func(pr Problem) bool {
-		if pr.Wait.Reason != reasonChanged || pr.DeniedBy != nil || p.wasRepaired(pr.Key) {
+		if pr.Wait.Reason != reasonChanged || pr.Veto != nil || p.wasRepaired(pr.Key) {
 			return false
 		}
 		cause := p.problem(p.successor(&pr).Key)
@@ -82,7 +82,9 @@ func (p *pass) conclude(pr *Problem) {
 	}
 	cure.Outcome = v1beta1.OutcomeCured
 	text := fmt.Sprintf("Healed by %s after %s. The fault has stayed away for %s.", cure.Operation, took, Span(p.Timing.Settle))
-	if slices.ContainsFunc(p.inc.Problems, func(other Problem) bool { return p.fault(other.Key) != nil }) {
+	if slices.ContainsFunc(p.inc.Problems, func(other Problem) bool {
+		return p.fault(other.Key) != nil || other.Key == flapping && !other.State.Ended()
+	}) {
 		text = fmt.Sprintf("One fault is over, thanks to %s: %s. The node is not well yet.", cure.Operation, pr.Title)
 	}
 	p.end(pr, Healed, text)
@@ -93,7 +95,7 @@ func (p *pass) cure(pr *Problem) *Run {
 	for i := len(p.inc.Runs) - 1; i >= 0; i-- {
 		run := &p.inc.Runs[i]
 		switch {
-		case run.Operation == p.Probe.Name || run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
+		case !canCure(run.Operation) || run.Phase == v1beta1.PhaseCancelled || !p.related(pr, run.Problem):
 		case run.Problem == pr.Key && run.Outcome == "" && run.Phase == v1beta1.PhaseSucceeded && !run.Outlasted:
 			return run
 		default:
@@ -101,6 +103,10 @@ func (p *pass) cure(pr *Problem) *Run {
 		}
 	}
 	return nil
+}
+
+func canCure(operation string) bool {
+	return operation != policy.OpProbe && operation != policy.OpCordon
 }
 
 // related reports whether key names the problem itself, or another reading of one of its conditions.
@@ -125,7 +131,7 @@ func (p *pass) abandon() {
 func (p *pass) end(pr *Problem, state State, text string) {
 	pr.State, pr.Wait = state, policy.Wait{Reason: string(state), Text: text}
 	pr.Next, pr.Ask, pr.EndedAt = nil, nil, p.now
-	for _, run := range p.openRuns(pr.Key) {
+	for _, run := range p.spell(pr.Key) {
 		run.Outcome = v1beta1.OutcomeNotCured
 	}
 	kind := EntryOver

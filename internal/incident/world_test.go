@@ -7,11 +7,11 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/impact"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -47,11 +47,12 @@ func newWorld(t tester) *world {
 	start := time.Date(2026, 1, 5, 3, 0, 0, 0, time.UTC)
 	return &world{t: t, now: start, Facts: Facts{
 		Node:      &Node{Name: "node-1", UID: "uid", BootID: "boot", CreatedAt: start.Add(-time.Hour)},
-		Approvals: approvals.Policy{Approvers: []string{"U1", "U2"}, Term: "first"},
-		Limits:    policy.Limits{MaxUnhealthy: intstr.FromInt32(2), MaxDisrupted: 1, MaxAttempts: 3},
+		Approvals: approvals.Policy{Approvers: []string{"U1", "U2"}, Term: "first", People: map[string]approvals.Standing{"U1": {}, "U2": {}, "stranger": {}}},
+		Limits:    policy.LimitsOf(nil),
 		Probe:     rung("collect-diagnostics", v1beta1.RiskLow, 0).Operation,
 		Probes:    map[string]diagnosis.Probe{},
-		Fleet:     policy.Fleet{Nodes: 10, Sick: 1},
+		Fleet:     policy.Fleet{Count: policy.Count{Nodes: 10, Sick: 1}, Pool: policy.Count{Nodes: 10}},
+		Costs:     map[impact.Plan]impact.Cost{{}: {}, {Evicts: true}: {}, {Reboots: true}: {}, {Evicts: true, Reboots: true}: {}},
 		Timing:    Timing{ReportAfter: time.Minute, JoinGrace: 10 * time.Minute, CureTimeout: cureTimeout, Settle: settle, AskTimeout: askTimeout},
 	}}
 }
@@ -136,6 +137,9 @@ func (w *world) stored() Incident {
 func (w *world) find(name string) *v1beta1.NodeJob { return (&pass{Facts: w.Facts}).job(name) }
 
 func (w *world) carryOut(order Order, job *v1beta1.NodeJob) {
+	if order.Verb == Amend || order.Verb == Waive {
+		job.Status = order.Job.Status
+	}
 	if order.Outcome != "" {
 		job.Status.Outcome = order.Outcome
 	}

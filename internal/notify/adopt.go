@@ -15,7 +15,7 @@ const foundAtStart = 30 * time.Second
 
 // sweep closes the open cards that the state file knows nothing of, so that no dead ask stays on show.
 func (n *Notifier) sweep(ctx context.Context) error {
-	cards, err := n.slack.FindCards(ctx, n.started)
+	cards, err := n.Slack.FindCards(ctx, n.started)
 	if err != nil && !n.cannotRead(err) {
 		return err
 	}
@@ -26,7 +26,7 @@ func (n *Notifier) sweep(ctx context.Context) error {
 			continue
 		}
 		card.Open = false
-		if err := n.slack.UpdateCard(ctx, card.Ref, bot.Card{
+		if err := n.Slack.UpdateCard(ctx, card.Ref, bot.Card{
 			CardTag: card.CardTag, Tone: bot.ToneOver, Since: n.started,
 			Headline: "the record of " + card.Node + "'s incident was lost",
 			Labels:   []string{"Closed", "If the node is sick, it gets a card again"},
@@ -42,14 +42,14 @@ func (n *Notifier) isOrphan(card bot.PostedCard) (bool, error) {
 	if !card.Open {
 		return false, nil
 	}
-	owner, err := n.store.Incident(card.Incident)
+	owner, err := n.Store.Incident(card.Incident)
 	return owner.ID == "", err
 }
 
 // adoptCard looks in the channel before each first post. It finds a card whose
 // post was never confirmed, and the node's card from before the state file was lost.
 func (d *delivery) adoptCard(ctx context.Context) error {
-	cards, err := d.slack.FindCards(ctx, d.inc.OpenedAt)
+	cards, err := d.Slack.FindCards(ctx, d.inc.OpenedAt)
 	if err != nil && !d.cannotRead(err) {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
@@ -18,7 +19,7 @@ var looks = map[incident.State]struct {
 	tone            bot.Tone
 	label, headline string
 }{
-	incident.AwaitingApproval: {bot.ToneAsk, "Waiting for approval", "%s? %s"},
+	incident.AwaitingApproval: {tone: bot.ToneAsk, label: "Waiting for approval"},
 	incident.NeedsHuman:       {bot.ToneAlarm, "Needs a person", "%s needs you: %s"},
 	incident.Repairing:        {bot.ToneWorking, "Repairing", "repairing %s: %s"},
 	incident.Held:             {bot.ToneWaiting, "Held", "repair of %s is held: %s"},
@@ -29,7 +30,7 @@ var looks = map[incident.State]struct {
 }
 
 // cardOf depends on the incident alone, so drawing it again after any failure is safe.
-func cardOf(inc *incident.Incident) bot.Card {
+func cardOf(inc *incident.Incident, snoozeTime time.Duration) bot.Card {
 	lead := inc.Lead()
 	look := looks[lead.State]
 	card := bot.Card{
@@ -39,15 +40,21 @@ func cardOf(inc *incident.Incident) bot.Card {
 		Labels:   labels(inc, &lead),
 		Since:    lead.FirstSeen,
 	}
-	problems := slices.SortedStableFunc(slices.Values(inc.Problems), func(a, b incident.Problem) int {
-		return a.State.Urgency() - b.State.Urgency()
-	})
-	for _, problem := range problems {
-		if problem.State != incident.Watching {
-			card.Problems = append(card.Problems, problemOf(inc, &problem))
-		}
+	card.Buttons = nodeButtons(inc, snoozeTime)
+	if card.Open && inc.Node.Taken() {
+		card.TakenBy = new(user(inc.Node.TakenBy))
+	}
+	for _, problem := range byUrgency(inc) {
+		card.Problems = append(card.Problems, problemOf(inc, &problem))
 	}
 	return card
+}
+
+// byUrgency returns the problems that people have been told of.
+func byUrgency(inc *incident.Incident) []incident.Problem {
+	problems := slices.DeleteFunc(slices.Clone(inc.Problems), func(p incident.Problem) bool { return p.State == incident.Watching })
+	slices.SortStableFunc(problems, func(a, b incident.Problem) int { return a.State.Urgency() - b.State.Urgency() })
+	return problems
 }
 
 func headline(machine *incident.Node, lead *incident.Problem) string {
@@ -56,16 +63,28 @@ func headline(machine *incident.Node, lead *incident.Problem) string {
 		fault = "NotReady, " + fault
 	}
 	switch {
+	case lead.State == incident.AwaitingApproval && lead.Ask.Drain != nil:
+		return fmt.Sprintf("the drain of %s is blocked: wait, go on or give up?", node)
 	case lead.State == incident.AwaitingApproval:
-		return fmt.Sprintf(looks[lead.State].headline, "run "+lead.Ask.Operation+" on "+node, capitalize(fault))
-	case lead.State == incident.NeedsHuman && lead.DeniedBy != nil:
-		return fmt.Sprintf("repair of %s denied by @%s: %s", node, lead.DeniedBy.Name, fault)
+		if lead.Next != nil && lead.Next.Cost != nil && lead.Next.Cost.Stake != "" {
+			return fmt.Sprintf("run %s on %s? %s · %s", lead.Ask.Operation, node, lead.Next.Cost.Stake, fault)
+		}
+		return fmt.Sprintf("run %s on %s? %s", lead.Ask.Operation, node, capitalize(fault))
+	case lead.State == incident.NeedsHuman && lead.Veto != nil && lead.Veto.Verb == incident.Uncordoned:
+		return fmt.Sprintf("repair of %s cancelled by an uncordon: %s", node, fault)
+	case lead.State == incident.NeedsHuman && lead.Veto != nil:
+		return fmt.Sprintf("repair of %s %s by @%s: %s", node, lead.Veto.Verb, lead.Veto.By.Name, fault)
+	case lead.Wait.Reason == incident.ReasonTaken:
+		return fmt.Sprintf("%s is with @%s: %s", node, machine.TakenBy.Name, fault)
 	}
 	return fmt.Sprintf(looks[lead.State].headline, node, fault)
 }
 
 func labels(inc *incident.Incident, lead *incident.Problem) []string {
 	labels := []string{looks[lead.State].label, lead.Key}
+	if inc.Node.Cordoned && !lead.State.Ended() {
+		labels = append(labels, "cordoned")
+	}
 	if inc.Node.Pool != "" {
 		labels = append(labels, fmt.Sprintf("pool %.12s", inc.Node.Pool)) // ACK's ids have 34 characters
 	}
@@ -76,32 +95,62 @@ func labels(inc *incident.Incident, lead *incident.Problem) []string {
 }
 
 func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
-	shown := bot.Problem{Cause: p.Summary, Evidence: p.Evidence, Status: p.Wait.Text, Until: p.Wait.Until, Warning: p.Mistake}
+	shown := bot.Problem{Cause: p.Summary, Evidence: p.Evidence, Status: p.Wait.Text, Until: p.Wait.Until, Warning: p.Mistake, Buttons: problemButtons(inc, p)}
 	for _, run := range inc.Runs {
-		if run.Problem == p.Key && !run.Probe {
+		if run.Problem == p.Key && run.OnLadder() {
 			shown.Tried = append(shown.Tried, attemptOf(&run))
 		}
 	}
 	if p.Next != nil && p.State != incident.Repairing {
-		shown.Next = &bot.Step{Operation: p.Next.Operation, Risk: risks[p.Next.Risk], Description: p.Next.Description, Then: p.Next.Then}
+		showPlan(&shown, p)
 	}
 	if p.State == incident.NeedsHuman {
 		shown.Advice = p.Advice
 	}
-	if p.DeniedBy != nil {
-		shown.DeniedBy = &bot.User{ID: p.DeniedBy.ID, Name: p.DeniedBy.Name}
+	if veto := p.Veto; veto != nil && veto.By.ID != "" {
+		shown.DeniedBy, shown.DeniedVerb, shown.Reason = new(user(veto.By)), capitalize(veto.Verb), veto.Reason
 	}
-	if p.Ask == nil {
-		return shown
-	}
-	shown.ApprovedBy = users(p.Ask.ApprovedBy)
-	if _, open := inc.Request(p.Ask.ID); open {
-		shown.Ask = &bot.Ask{Value: inc.ID + valueSeparator + p.Ask.ID, Expired: p.Ask.Expired, Approved: p.State == incident.Held}
-	}
-	if p.State == incident.AwaitingApproval && p.Rule == "" {
-		shown.Status = "No rule covers this fault, so the step is a suggestion. " + shown.Status
+	if p.Ask != nil {
+		showAsk(&shown, p)
 	}
 	return shown
+}
+
+func showPlan(shown *bot.Problem, p *incident.Problem) {
+	plan := p.Next
+	shown.Next = &bot.Step{Operation: plan.Operation, Risk: risks[plan.Risk], Description: plan.Description, Then: plan.Then}
+	shown.Warning = strings.TrimSpace(plan.Caution + " " + shown.Warning)
+	// The cost goes stale once nothing is being decided by it.
+	if deciding := p.Ask != nil && p.Ask.Outcome != approvals.Expired; !deciding && p.Wait.Reason != incident.ReasonObserving {
+		return
+	}
+	shown.Context = plan.Company
+	if cost := plan.Cost; cost != nil {
+		shown.Cost = &bot.Cost{Title: "Hits " + incident.Count(cost.Pods, "pod"), Lines: cost.Lines, Waiting: cost.Waiting}
+		shown.CheckedAt = cost.CheckedAt
+	}
+}
+
+func showAsk(shown *bot.Problem, p *incident.Problem) {
+	for _, yes := range p.Ask.Yeses {
+		if yes.Choice == approvals.ApproveLater {
+			shown.ApprovedLater = append(shown.ApprovedLater, user(yes.By))
+		} else {
+			shown.ApprovedBy = append(shown.ApprovedBy, user(yes.By))
+		}
+	}
+	switch {
+	case p.Wait.Reason == incident.ReasonScheduled:
+		shown.UntilWord = "which opens"
+	case p.State == incident.AwaitingApproval:
+		shown.UntilWord, shown.NextWindow = "expires", p.Ask.Window.Start
+		if p.Rule == "" && p.Ask.Drain == nil {
+			shown.Status = "No rule covers this fault, so the step is a suggestion. " + shown.Status
+		}
+	case p.Ask.Outcome == approvals.Approved && shown.Until.IsZero() && p.State == incident.Held:
+		shown.Status += " The approval is good."
+		shown.Until = p.Ask.GoodUntil()
+	}
 }
 
 var risks = map[v1beta1.Risk]string{v1beta1.RiskLow: "low risk", v1beta1.RiskDisruptive: "disruptive"}
@@ -119,10 +168,12 @@ func attemptOf(run *incident.Run) bot.Attempt {
 func users(people []approvals.Person) []bot.User {
 	var list []bot.User
 	for _, person := range people {
-		list = append(list, bot.User{ID: person.ID, Name: person.Name})
+		list = append(list, user(person))
 	}
 	return list
 }
+
+func user(person approvals.Person) bot.User { return bot.User{ID: person.ID, Name: person.Name} }
 
 func capitalize(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
@@ -130,27 +181,4 @@ func capitalize(text string) string {
 		return text
 	}
 	return strings.ToUpper(string(first)) + text[size:]
-}
-
-var tones = map[incident.EntryKind]bot.Tone{
-	incident.EntryFound:     bot.ToneAlarm,
-	incident.EntryAsk:       bot.ToneAsk,
-	incident.EntryWithdrawn: bot.ToneOver,
-	incident.EntryDenied:    bot.ToneOver,
-	incident.EntryStarted:   bot.ToneWorking,
-	incident.EntrySucceeded: bot.ToneDone,
-	incident.EntryFailed:    bot.ToneFailed,
-	incident.EntryStuck:     bot.ToneAlarm,
-	incident.EntryOver:      bot.ToneWell,
-}
-
-// replyOf wakes the approvers only if they are still needed, which after a Slack outage they may not be.
-func replyOf(inc *incident.Incident, entry incident.Entry, approvers []string) bot.Reply {
-	reply := bot.Reply{Key: entry.Key, Tone: tones[entry.Kind], Text: entry.Text, Detail: entry.Detail, Output: entry.Output}
-	_, askIsOpen := inc.Request(entry.Ask)
-	stillStuck := slices.ContainsFunc(inc.Problems, func(p incident.Problem) bool { return p.State == incident.NeedsHuman })
-	if askIsOpen || entry.Kind == incident.EntryStuck && stillStuck {
-		reply.Mention = approvers
-	}
-	return reply
 }

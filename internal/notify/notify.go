@@ -19,12 +19,19 @@ import (
 	"github.com/noderepair/noderepair/internal/store"
 )
 
+// Config is what a Notifier works with.
+type Config struct {
+	Slack *bot.Bot
+	Store *store.Store
+	// Approvers are mentioned when someone is needed, unless the rule has its own.
+	Approvers  []string
+	SnoozeTime time.Duration
+	Log        *slog.Logger
+}
+
 // Notifier posts and updates cards and threads.
 type Notifier struct {
-	slack     *bot.Bot
-	store     *store.Store
-	approvers []string
-	log       *slog.Logger
+	Config
 	queue     *queue.Queue
 	lastError string
 	started   time.Time
@@ -32,9 +39,9 @@ type Notifier struct {
 	orphans map[string]bot.Ref
 }
 
-// New returns a Notifier that mentions the approvers when one is needed.
-func New(slack *bot.Bot, st *store.Store, approvers []string, log *slog.Logger) *Notifier {
-	return &Notifier{slack: slack, store: st, approvers: approvers, log: log, queue: queue.New(), orphans: map[string]bot.Ref{}}
+// New returns a Notifier. It posts nothing until it is Run.
+func New(config Config) *Notifier {
+	return &Notifier{Config: config, queue: queue.New(), orphans: map[string]bot.Ref{}}
 }
 
 // Changed asks for the incident to be shown as it now stands.
@@ -42,7 +49,7 @@ func (n *Notifier) Changed(incidentID string) { n.queue.Add(incidentID) }
 
 // Run delivers until ctx ends, starting with whatever an earlier run left undone.
 func (n *Notifier) Run(ctx context.Context) error {
-	ids, err := n.store.IncidentIDs()
+	ids, err := n.Store.IncidentIDs()
 	if err != nil {
 		return err
 	}
@@ -57,7 +64,7 @@ func (n *Notifier) Run(ctx context.Context) error {
 
 func (n *Notifier) failed(incidentID string, err error) {
 	if err.Error() != n.lastError {
-		n.log.Warn("could not bring Slack up to date; retrying", "incident", incidentID, "error", err)
+		n.Log.Warn("could not bring Slack up to date; retrying", "incident", incidentID, "error", err)
 	}
 	n.lastError = err.Error()
 }
@@ -66,11 +73,11 @@ func (n *Notifier) deliver(ctx context.Context, incidentID string) error {
 	if incidentID == sweepKey {
 		return n.sweep(ctx)
 	}
-	inc, err := n.store.Incident(incidentID)
+	inc, err := n.Store.Incident(incidentID)
 	if err != nil {
 		return err
 	}
-	sent, err := n.store.Delivery(incidentID)
+	sent, err := n.Store.Delivery(incidentID)
 	if err != nil {
 		return err
 	}
@@ -93,12 +100,12 @@ type delivery struct {
 	sent store.Delivery
 }
 
-func (d *delivery) save() error { return d.store.SaveDelivery(d.inc.ID, d.sent) }
+func (d *delivery) save() error { return d.Store.SaveDelivery(d.inc.ID, d.sent) }
 
 func (d *delivery) ref() bot.Ref { return bot.Ref{Channel: d.sent.Channel, TS: d.sent.TS} }
 
 func (d *delivery) showCard(ctx context.Context) error {
-	card := cardOf(d.inc)
+	card := cardOf(d.inc, d.SnoozeTime)
 	data, err := json.Marshal(card)
 	if err != nil {
 		return err
@@ -114,10 +121,10 @@ func (d *delivery) showCard(ctx context.Context) error {
 	}
 
 	if d.sent.TS != "" {
-		err = d.slack.UpdateCard(ctx, d.ref(), card)
+		err = d.Slack.UpdateCard(ctx, d.ref(), card)
 	} else {
 		var at bot.Ref
-		at, err = d.slack.PostCard(ctx, card)
+		at, err = d.Slack.PostCard(ctx, card)
 		d.sent.Channel, d.sent.TS = at.Channel, at.TS
 	}
 	if err != nil {
@@ -126,7 +133,7 @@ func (d *delivery) showCard(ctx context.Context) error {
 	d.sent.Card = hash
 	if d.sent.Link == "" {
 		// Only the status command uses the link, so a failure waits for the card's next change.
-		d.sent.Link, _ = d.slack.Link(ctx, d.ref())
+		d.sent.Link, _ = d.Slack.Link(ctx, d.ref())
 	}
 	return d.save()
 }
@@ -135,7 +142,7 @@ func (d *delivery) showCard(ctx context.Context) error {
 func (n *Notifier) cannotRead(err error) bool {
 	_, refused := errors.AsType[*bot.SetupError](err)
 	if refused {
-		n.log.Warn("cannot read the channel, so a message may be repeated", "error", err)
+		n.Log.Warn("cannot read the channel, so a message may be repeated", "error", err)
 	}
 	return refused
 }
@@ -148,7 +155,7 @@ func (d *delivery) tellNews(ctx context.Context) error {
 	var present []string
 	var err error
 	if d.sent.Unsure {
-		present, err = d.slack.ReplyKeys(ctx, d.ref())
+		present, err = d.Slack.ReplyKeys(ctx, d.ref())
 	} else {
 		d.sent.Unsure = true // so that a crash during a post leads to that look
 		err = d.save()
@@ -159,7 +166,7 @@ func (d *delivery) tellNews(ctx context.Context) error {
 
 	for _, entry := range d.inc.Timeline[d.sent.Told:] {
 		if !slices.Contains(present, entry.Key) {
-			if err := d.slack.PostReply(ctx, d.ref(), replyOf(d.inc, entry, d.approvers)); err != nil {
+			if err := d.Slack.PostReply(ctx, d.ref(), replyOf(d.inc, entry, d.Approvers)); err != nil {
 				return errors.Join(err, d.save())
 			}
 		}

@@ -67,7 +67,7 @@ func anyCard(from source) bot.Card {
 		Tried: many(from, bot.Attempt{Operation: text(), ApprovedBy: many(from, user, 0, 9), At: now, Result: text()}, 0, 1, 9),
 		Next:  &bot.Step{Operation: text(), Risk: text(), Description: "The plan. " + text(), Then: text()},
 		Cost:  &bot.Cost{Title: text(), Lines: append([]string{"The worst."}, many(from, text(), 250, 0)...), Waiting: text()},
-		Until: now, UntilWord: text(), CheckedAt: now, Approvers: many(from, "UAPPROVER", 0, 200),
+		Until: now, UntilWord: text(), CheckedAt: now, NextWindow: now,
 		ApprovedBy: many(from, user, 0, 9), ApprovedLater: many(from, user, 0, 9), DeniedBy: &user, DeniedVerb: text(), Reason: text(),
 		Buttons: buttons(bot.Button{Action: bot.Approve, Label: text(), Value: "yes", Confirm: text()}, bot.Button{Action: bot.Deny, Value: "no"}),
 	}

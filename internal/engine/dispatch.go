@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/incident"
+)
+
+// errVoted ends a pass whose decision a click has overtaken. The click has queued the next.
+var errVoted = errors.New("a vote came in during the pass")
+
+// dispatches reports whether the decision creates a job, or brings a job's repair nearer to being sent.
+func dispatches(decision *incident.Decision) bool {
+	return decision.Create || slices.ContainsFunc(decision.Orders, sends)
+}
+
+func sends(order incident.Order) bool {
+	return order.Verb == incident.Waive || order.Verb == incident.Advance && healers.CanStop(order.Job)
+}
+
+// dispatch decides once more, under the lock and on live data, before a job is created or sent.
+// Slack and the cost are slow to read, so they are read just before the lock is taken.
+func (e *Engine) dispatch(ctx context.Context, name string, latest *incident.Incident, first *reading) (incident.Decision, *reading, error) {
+	people, sayers := maps.Clone(first.Approvals.People), yesSayers(latest, first.Votes)
+	for _, user := range sayers {
+		delete(people, user)
+	}
+	maps.Copy(people, e.lookUp(ctx, sayers, first.ruleApprovers(), ageAtDispatch))
+
+	e.dispatching.Lock()
+	defer e.dispatching.Unlock()
+	r, err := e.readForDispatch(ctx, name, latest)
+	if err != nil {
+		return incident.Decision{}, nil, err
+	}
+	if len(r.Votes) != len(first.Votes) {
+		return incident.Decision{}, nil, errVoted
+	}
+	r.Approvals.People, r.Costs, r.CostError = people, first.Costs, first.CostError
+	decision := e.decide(ctx, latest, r)
+	if err := e.commit(name, latest, &decision); err != nil {
+		return decision, r, err
+	}
+	// With the decision on file no more answers are taken. One that slipped in since the read may be a no.
+	if votes, err := e.Store.Votes(latest.ID); err != nil || len(votes) != len(r.Votes) {
+		return decision, r, cmp.Or(err, errVoted)
+	}
+	if decision.Create {
+		err = e.create(ctx, &decision)
+	}
+	return decision, r, err
+}
+
+// readForDispatch also reads the rules and the other nodes' jobs live: a pause
+// that kubectl has confirmed must stop the job, however far the cache lags.
+func (e *Engine) readForDispatch(ctx context.Context, name string, latest *incident.Incident) (*reading, error) {
+	rules, err := e.Watcher.LiveRules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	everywhere, err := e.Watcher.LiveJobs(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return e.read(ctx, name, latest, e.compile(rules), bearing(everywhere, e.Now()))
+}
+
+func (e *Engine) create(ctx context.Context, decision *incident.Decision) error {
+	intent := decision.Incident.Intent
+	job, err := e.Resources.Jobs.Create(ctx, &v1beta1.NodeJob{
+		ObjectMeta: metav1.ObjectMeta{Name: intent.Job, Labels: map[string]string{v1beta1.LabelNodeUID: string(intent.Spec.NodeUID)}},
+		Spec:       intent.Spec,
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("create NodeJob %s: %w", intent.Job, err)
+	}
+	e.Log.Info("created a NodeJob", "node", job.Spec.NodeName, "job", job.Name, "operation", job.Spec.Operation, "approvedBy", job.Spec.ApprovedBy)
+	decision.Orders = append(decision.Orders, incident.Order{Verb: incident.Accept, Job: job})
+	return nil
+}

@@ -1,0 +1,103 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// chooseStep returns the next rung of the ladder, with the approvals that it
+// needs this time. If none is left, it sets the problem's state instead.
+func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
+	step, stuck := p.nextRung(pr, f)
+	if stuck != nil {
+		p.giveUp(pr, *stuck)
+		return step, false
+	}
+	if p.inDoubt(pr) || p.unconfirmed(pr, f) || p.suspended(step) || step.Disruptive() && len(p.Protected) > 0 {
+		step.Approvals = max(step.Approvals, 1)
+	}
+	return step, true
+}
+
+func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait) {
+	// A forced reboot finishes the attempt that the ordinary one began, so the limit on attempts does not keep it from being offered.
+	if last := p.lastRepair(pr.Key); f.Forced != nil && last != nil && last.Reason == v1beta1.ReasonNoNewBoot && last.Operation == policy.OpReboot {
+		return *f.Forced, nil
+	}
+	left := untried(f.Ladder, p.openRuns(pr.Key))
+	switch {
+	case f.TellOnly:
+		return policy.Step{}, &policy.Wait{Reason: "no-healer", Text: fmt.Sprintf("Rule %s has no healers, so the bot only tells.", f.Rule)}
+	case len(f.Ladder) == 0:
+		return policy.Step{}, &policy.Wait{Reason: "no-healer", Text: "No healer can help with this fault."}
+	case len(left) == 0:
+		return policy.Step{}, &policy.Wait{Reason: "out-of-healers", Text: "The fault is still there, and no healer is left to try."}
+	}
+	step := left[0]
+	// Nobody is woken for a suspended step while the next is harmless and can run by itself.
+	if p.suspended(step) && len(left) > 1 && !left[1].Disruptive() && left[1].Approvals == 0 && !p.suspended(left[1]) && step.Approvals == 0 {
+		step = left[1]
+	}
+	if step.Name == policy.OpCordon {
+		return step, nil
+	}
+	return step, p.Limits.Attempts(p.attempts(pr.Key))
+}
+
+func (p *pass) suspended(step policy.Step) bool { return p.Limits.Suspended(p.Fleet, step.Name) != "" }
+
+// inDoubt reports whether a person should say when to go on: the last job did
+// not get as far as an exit code, or one of unknown result may still be at work.
+func (p *pass) inDoubt(pr *Problem) bool {
+	last := p.lastRepair(pr.Key)
+	return last != nil && last.Phase != v1beta1.PhaseSucceeded && !last.Exited ||
+		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Phase == v1beta1.PhaseUnknown && r.Outcome == "" })
+}
+
+func unaskedAfter(ladder []policy.Step, step policy.Step) string {
+	i := slices.IndexFunc(ladder, func(s policy.Step) bool { return s.Name == step.Name })
+	if i >= 0 && i+1 < len(ladder) && ladder[i+1].Approvals == 0 {
+		return ladder[i+1].Name
+	}
+	return ""
+}
+
+// untried goes by operation and not by position, so that editing a rule in
+// mid-repair neither repeats a step nor skips one.
+func untried(ladder []policy.Step, runs []*Run) []policy.Step {
+	tried := map[string]int{}
+	for _, run := range runs {
+		if run.Phase != v1beta1.PhaseCancelled {
+			tried[run.Operation]++
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ladder), func(step policy.Step) bool {
+		tried[step.Name]--
+		return tried[step.Name] >= 0
+	})
+}
+
+// attempts counts from the NodeJobs too, so that neither a new incident nor a lost state file starts it again.
+func (p *pass) attempts(key string) (ofFault, ofNode int) {
+	runs := slices.Clone(p.inc.Runs)
+	for i := range p.Jobs {
+		if job := &p.Jobs[i]; p.isForThisNode(job) && job.Spec.Incident != "" && job.Status.Phase != "" && p.run(job.Name) == nil {
+			run := runOf(job)
+			run.Phase, run.Outcome, run.Cordoned = job.Status.Phase, job.Status.Outcome, begun(job, v1beta1.ActionCordon) != nil
+			runs = append(runs, run)
+		}
+	}
+	for _, run := range runs {
+		touched := run.Phase != v1beta1.PhaseCancelled || run.Cordoned
+		if !canCure(run.Operation) || !touched || run.Outcome != "" && p.now.Sub(run.CreatedAt) >= policy.Memory {
+			continue
+		}
+		if ofNode++; run.Problem == key {
+			ofFault++
+		}
+	}
+	return ofFault, ofNode
+}

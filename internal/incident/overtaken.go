@@ -1,0 +1,96 @@
+package incident
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// overtaken says why a job that has not been sent should no longer be. A job can
+// wait for minutes, for OOS or for its drain, and the world moves on.
+func (p *pass) overtaken(job *v1beta1.NodeJob) string {
+	if !p.isForThisNode(job) {
+		return "The node was removed first."
+	}
+	if p.Node.BootID != job.Spec.BootID {
+		return "The node rebooted first."
+	}
+	if p.Node.ProviderID != job.Spec.ProviderID {
+		return "The node now names another instance."
+	}
+	f, pr := p.fault(job.Spec.Problem), p.problem(job.Spec.Problem)
+	if f == nil || pr == nil {
+		return p.whyGone(pr)
+	}
+	switch wait := p.standsBack(); {
+	case wait != nil:
+		return wait.Text
+	case f.Paused:
+		return "The rule for this fault is paused."
+	case f.Observe:
+		return "The mode is observe."
+	case p.wasBlindTooLong(job):
+		return p.unreadable(job.Spec.Risk).Text
+	case job.Spec.RequestedBy != probeRequester:
+		return p.repairOvertaken(job, pr, f)
+	case job.Status.Phase == v1beta1.PhasePending && job.Status.Message != "":
+		// Evidence is not worth keeping an ask waiting.
+		return "OOS is not taking commands."
+	}
+	return ""
+}
+
+func (p *pass) repairOvertaken(job *v1beta1.NodeJob, pr *Problem, f *policy.Fault) string {
+	switch storm := p.Limits.Storm(p.Fleet); {
+	case pr.Veto != nil && pr.Veto.Verb == Uncordoned:
+		return "Somebody uncordoned the node."
+	case pr.Veto != nil:
+		return "It was " + pr.Veto.Verb + by(pr.Veto.By) + "."
+	case pr.Ask != nil && pr.Ask.Drain != nil && pr.Ask.Outcome == approvals.Expired:
+		return "Its drain was blocked, and nobody answered."
+	case storm != nil:
+		return storm.Text
+	case job.Spec.RequestedBy == shieldRequester:
+		return ""
+	case job.Spec.Risk != v1beta1.RiskLow && len(p.Protected) > 0 && !job.Spec.OverridesProtection:
+		return "A protected pod has come onto the node: " + policy.Some(p.Protected) + "."
+	case !p.permitted(job, f):
+		return "The plan, the rules or the approvers changed first."
+	}
+	return ""
+}
+
+func (p *pass) wasBlindTooLong(job *v1beta1.NodeJob) bool {
+	run := p.run(job.Name)
+	return run != nil && !run.BlindSince.IsZero() && p.now.Sub(run.BlindSince) >= p.Timing.DrainTimeout
+}
+
+// whyGone tells a fault that has cleared from one that is now read as another.
+func (p *pass) whyGone(pr *Problem) string {
+	if pr != nil {
+		if other := p.successor(pr); other != nil {
+			return "The evidence now shows another cause: " + other.Title + "."
+		}
+	}
+	return "The fault cleared first."
+}
+
+// permitted reports whether the ladder still has the job's step, and its yeses still
+// suffice. They were checked at dispatch, so now only a known loss of authority counts.
+func (p *pass) permitted(job *v1beta1.NodeJob, f *policy.Fault) bool {
+	yeses := 0
+	for _, by := range job.Spec.ApprovedBy {
+		err := p.Approvals.MayApprove(approvals.Request{Approvers: f.Approvers}, approvals.Person{ID: by.ID})
+		if err == nil || errors.Is(err, approvals.ErrUnchecked) {
+			yeses++
+		}
+	}
+	steps := append(slices.Clone(f.Ladder), *cmp.Or(f.Forced, &policy.Step{}))
+	return slices.ContainsFunc(steps, func(step policy.Step) bool {
+		return step.Name == job.Spec.Operation && slices.Equal(step.Steps, job.Spec.Steps) && step.Approvals <= yeses
+	})
+}

@@ -1,0 +1,96 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+)
+
+// Veto is a person's no. It holds until the fault has ended.
+type Veto struct {
+	// Verb is one of the constants below.
+	Verb string `json:"verb"`
+	// By is empty for an uncordon, which does not say who did it.
+	By approvals.Person `json:"by,omitzero"`
+	// Ask is the id of the request that was denied, and Reason what the person wrote about that.
+	Ask    string `json:"ask,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// The ways of saying no.
+const (
+	Denied     = "denied"
+	GivenUp    = "given up"
+	Stopped    = "stopped"
+	Uncordoned = "uncordoned"
+)
+
+// hearVeto comes before all else, so that a no sticks even if its ask was about to be withdrawn.
+func (p *pass) hearVeto(pr *Problem) {
+	if pr.Veto == nil {
+		p.hearDenial(pr)
+	}
+	for i := range p.inc.Runs {
+		// A job that was cancelled in the meantime has its outcome, and the no is still meant.
+		if run := &p.inc.Runs[i]; pr.Veto == nil && run.Problem == pr.Key && !run.predates(pr) {
+			p.hearStop(pr, run)
+		}
+	}
+	if pr.Veto == nil || pr.Veto.Reason != "" {
+		return
+	}
+	if vote := p.vote(pr.Veto.Ask, Explain); vote != nil {
+		veto := *pr.Veto
+		veto.Reason, pr.Veto = vote.Note, &veto
+		p.note(Entry{Key: "reason/" + veto.Ask, Kind: EntryDenied, Text: fmt.Sprintf("@%s gave a reason: %s", vote.By.Name, vote.Note)})
+	}
+}
+
+// predates reports whether the run belongs to an earlier spell of the problem.
+func (r *Run) predates(pr *Problem) bool {
+	return r.Outcome != "" && r.FinishedAt.Before(pr.FirstSeen)
+}
+
+func (p *pass) hearDenial(pr *Problem) {
+	if pr.Ask == nil {
+		return
+	}
+	verdict := p.Approvals.Tally(pr.Ask.Request, p.Votes, p.now)
+	if verdict.Outcome != approvals.Denied {
+		return
+	}
+	veto := Veto{Verb: Denied, By: verdict.Votes[0].By, Ask: pr.Ask.ID}
+	text := fmt.Sprintf("@%s denied %s. It was not run.", veto.By.Name, pr.Ask.Operation)
+	if pr.Ask.Drain != nil {
+		veto.Verb, text = GivenUp, fmt.Sprintf("@%s gave up on the drain, so %s is called off.", veto.By.Name, pr.Ask.Operation)
+	}
+	p.veto(pr, veto, "denied/"+veto.Ask, text)
+}
+
+func (p *pass) hearStop(pr *Problem, run *Run) {
+	job := p.job(run.Job)
+	if vote := p.vote(run.Job, Stop); vote != nil {
+		p.veto(pr, Veto{Verb: Stopped, By: vote.By}, "stopped/"+run.Job, fmt.Sprintf(
+			"@%s stopped %s. Nothing more will be sent to the node. What has been sent cannot be called back.", vote.By.Name, run.Operation))
+	} else if run.Reason == v1beta1.ReasonUncordoned || job != nil && p.unparked(job) == v1beta1.ReasonUncordoned {
+		p.veto(pr, Veto{Verb: Uncordoned}, "uncordoned/"+run.Job, "Somebody uncordoned the node, which cancels the repair. The bot will not cordon it again for this fault.")
+	}
+}
+
+func (p *pass) veto(pr *Problem, veto Veto, key, text string) {
+	p.note(Entry{Key: key, Kind: EntryDenied, Text: text})
+	pr.Ask, pr.Veto = nil, &veto
+}
+
+func (p *pass) vote(request string, choice approvals.Choice) *approvals.Vote {
+	return findVote(p.Votes, request, choice)
+}
+
+func findVote(votes []approvals.Vote, request string, choice approvals.Choice) *approvals.Vote {
+	if i := slices.IndexFunc(votes, func(v approvals.Vote) bool { return v.Request == request && v.Choice == choice }); i >= 0 {
+		return &votes[i]
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package notify
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// A button's value is the incident's id and, after this separator, what in it the button is about.
+const valueSeparator = "/"
+
+func button(inc *incident.Incident, about string, action bot.Action, label string) bot.Button {
+	return bot.Button{Action: action, Label: label, Value: inc.ID + valueSeparator + about}
+}
+
+func problemButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
+	if p.Ask != nil && inc.OpenAsk(p.Ask.ID) != nil {
+		return askButtons(inc, p)
+	}
+	if p.Wait.Reason == incident.ReasonProtected {
+		return []bot.Button{button(inc, p.ProtectionID(), bot.AskNow, "Ask now")}
+	}
+	i := slices.IndexFunc(inc.Runs, func(r incident.Run) bool { return r.Problem == p.Key && !r.Probe && !r.Phase.Finished() })
+	if i >= 0 && p.Veto == nil {
+		return []bot.Button{button(inc, inc.Runs[i].Job, bot.Stop, "Stop")}
+	}
+	return nil
+}
+
+func askButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
+	ask := p.Ask
+	answer := func(action bot.Action, label string) bot.Button { return button(inc, ask.ID, action, label) }
+	deny := answer(bot.Deny, "Deny")
+	if ask.Drain != nil {
+		deny.Label = "Give up and uncordon"
+	}
+	approve := answer(bot.Approve, "Approve")
+	if p.Next != nil {
+		approve.Label, approve.Confirm = approval(p.Next, ask.Drain != nil)
+	}
+
+	switch {
+	case ask.Outcome == approvals.Expired:
+		return []bot.Button{answer(bot.AskAgain, "Ask again")}
+	case ask.Outcome == approvals.Scheduled:
+		return []bot.Button{deny, answer(bot.AskAgain, "Ask for now instead")}
+	case ask.Outcome != approvals.Pending:
+		return []bot.Button{deny}
+	case ask.Drain != nil && ask.Drain.CanWaive:
+		return []bot.Button{answer(bot.KeepWaiting, "Keep waiting"), approve, deny}
+	case ask.Drain != nil:
+		return []bot.Button{answer(bot.KeepWaiting, "Keep waiting"), deny}
+	case !ask.Window.Start.IsZero():
+		later := answer(bot.ApproveLater, "Approve for the next window")
+		later.Confirm = approve.Confirm
+		return []bot.Button{approve, deny, later}
+	}
+	return []bot.Button{approve, deny}
+}
+
+// approval names the button for what it does where that is worse than the operation's name suggests.
+func approval(plan *incident.Plan, waivesDrain bool) (label, confirm string) {
+	switch {
+	case waivesDrain:
+		return "Go on without the drain", "The pods that are left go down with the reboot, whatever their budgets allow."
+	case plan.Operation == policy.OpForceReboot:
+		return "Force the reboot", "This cuts the machine's power. What is not yet on its disks is lost."
+	case plan.Operation == policy.OpReboot && !policy.Plans(plan.Steps, v1beta1.ActionDrain):
+		return "Reboot without drain", ""
+	}
+	return "Approve", ""
+}
+
+func nodeButtons(inc *incident.Incident, snoozeTime time.Duration) []bot.Button {
+	lead, details := inc.Lead(), button(inc, "", bot.ShowDetails, "Evidence and script")
+	switch {
+	case lead.State.Ended():
+		return nil
+	case inc.Node.Taken():
+		return []bot.Button{button(inc, "", bot.HandBack, "Hand back to the bot"), details}
+	case inc.Node.Snoozed():
+		return []bot.Button{button(inc, "", bot.Take, "I'll take it"), button(inc, "", bot.Unsnooze, "End the snooze"), details}
+	case lead.Wait.Reason == incident.ReasonObserving || lead.State == incident.Verifying:
+		return []bot.Button{details}
+	}
+	return []bot.Button{button(inc, "", bot.Take, "I'll take it"), button(inc, "", bot.Snooze, "Snooze "+short(snoozeTime)), details}
+}
+
+// short writes 4h for 4h0m0s.
+func short(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
