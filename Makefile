@@ -1,10 +1,8 @@
 CONTROLLER_GEN_VERSION := v0.23.0
-GOLANGCI_LINT_VERSION := v2.15.0
 
 # Go tools are installed by version, so they stay out of go.mod and a new
 # version installs itself.
 CONTROLLER_GEN := .tools/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
-GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 FETCH_TOOLS := go run ./test/cmd/fetch-tools
 
 API := api/v1beta1
@@ -57,9 +55,9 @@ lint-generated: $(CONTROLLER_GEN)
 	{ echo 'The generated files are out of date. Run: make generate' >&2; exit 1; }; }
 
 # -race: both then share the compiled dependencies with the tests, which saves minutes on a new machine.
-lint-go: $(GOLANGCI_LINT)
+lint-go:
 	go vet -race ./...
-	GOFLAGS="$$(go env GOFLAGS) -race" $(GOLANGCI_LINT) run ./...
+	linter=$$($(FETCH_TOOLS) -linter) && GOFLAGS="$$(go env GOFLAGS) -race" "$$linter" run ./...
 
 generate: $(CONTROLLER_GEN) ## Regenerate the deep copies and the CRDs from api/
 	rm -rf $(CRDS)
@@ -70,6 +68,3 @@ clean: ## Remove the binaries, the demo's state and the Go tools
 
 $(CONTROLLER_GEN):
 	GOBIN="$(CURDIR)/$(@D)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
-
-$(GOLANGCI_LINT):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

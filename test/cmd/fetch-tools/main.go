@@ -15,10 +15,13 @@ import (
 
 func main() {
 	shellcheck := flag.Bool("shellcheck", false, "print the path of shellcheck instead")
+	linter := flag.Bool("linter", false, "print the path of golangci-lint instead")
 	flag.Parse()
 	find := tools.Dir
 	if *shellcheck {
 		find = tools.Shellcheck
+	} else if *linter {
+		find = tools.Linter
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

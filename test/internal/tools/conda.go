@@ -29,8 +29,12 @@ func condaSources(packages ...string) []source {
 func condaCreate(ctx context.Context, client, prefix string, packages []string) error {
 	// --override-channels keeps the channels of the user's own configuration out.
 	args := append([]string{"create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge"}, packages...)
-	cmd := exec.CommandContext(ctx, client, args...)
-	// A cancelled client's children may keep its output open.
+	return run(exec.CommandContext(ctx, client, args...))
+}
+
+// run puts what a failed command printed into its error.
+func run(cmd *exec.Cmd) error {
+	// A cancelled command's children may keep its output open.
 	cmd.WaitDelay = 5 * time.Second
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))

@@ -20,6 +20,8 @@ const (
 	// conda-forge has few versions of etcd and Helm, so these pin only the downloads.
 	etcdVersion = "3.6.5"
 	helmVersion = "4.2.0"
+	// linterVersion is one that conda-forge has, since compiling it takes minutes.
+	linterVersion = "2.12.2"
 )
 
 var controlPlanePrograms = []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "helm"}
@@ -46,6 +48,26 @@ func Shellcheck(ctx context.Context) (string, error) {
 		programs: []string{program},
 		sources:  condaSources(program),
 		advice:   "install shellcheck with your package manager, for example `apt-get install shellcheck` or `brew install shellcheck`",
+	}.dir(ctx)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, program), nil
+}
+
+// Linter returns the path of golangci-lint: conda-forge's build, else one compiled from its module.
+func Linter(ctx context.Context) (string, error) {
+	const program = "golangci-lint"
+	compile := source{name: "go install", install: func(ctx context.Context, prefix string) error {
+		cmd := exec.CommandContext(ctx, "go", "install", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v"+linterVersion)
+		cmd.Env = append(os.Environ(), "GOBIN="+filepath.Join(prefix, "bin"))
+		return run(cmd)
+	}}
+	dir, err := kit{
+		name:     program + "-" + linterVersion,
+		programs: []string{program},
+		sources:  append(condaSources(program+"="+linterVersion), compile),
+		advice:   "check that Go can reach its module proxy",
 	}.dir(ctx)
 	if err != nil {
 		return "", err
