@@ -44,7 +44,7 @@ func TestAssessRebootWithoutDrain(t *testing.T) {
 			"shop/agent-x: DaemonSet",
 			"shop/etcd: static pod",
 		},
-		Grave: []string{"only-replica:StatefulSet:shop/orders-db"},
+		Grave: []string{"every replica of shop/orders-db"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -56,7 +56,7 @@ func TestAssess(t *testing.T) {
 	web := func(name string, options ...podOption) corev1.Pod {
 		return pod(name, append(options, ofDeployment("web"))...)
 	}
-	webIsGrave := lines{"only-replica:Deployment:shop/web"}
+	webIsGrave := lines{"every replica of shop/web"}
 	for _, test := range []struct {
 		name string
 		in   impact.Input
@@ -87,24 +87,24 @@ func TestAssess(t *testing.T) {
 			pods(web("web-1", terminating), pod("db-0", ofStatefulSet("db"), terminating))),
 			impact.Cost{
 				Pods: 2, Stake: "db-0 is down", Waiting: "db stays down.",
-				Lines: lines{"shop/db-0: the only replica", allFit}, Grave: lines{"only-replica:StatefulSet:shop/db"},
+				Lines: lines{"shop/db-0: the only replica", allFit}, Grave: lines{"every replica of shop/db"},
 			}},
 		{"a ReplicaSet on its own", input(drain, replicaSet("web", nil), pods(web("web-1"))),
 			impact.Cost{
 				Pods: 1, Stake: "hits the only replica of shop/web-abc",
-				Lines: lines{"shop/web-abc: the only replica", allFit}, Grave: lines{"only-replica:ReplicaSet:shop/web-abc"},
+				Lines: lines{"shop/web-abc: the only replica", allFit}, Grave: lines{"every replica of shop/web-abc"},
 			}},
 		{"unknown controllers", input(drain, statefulSet("db", 1, 1), replicaSet("web", controller("argoproj.io/v1alpha1", "Rollout", "web")),
 			pods(web("web-1"), pod("db-0", ownedBy("apps.kruise.io/v1beta1", "StatefulSet", "db")))),
 			impact.Cost{Pods: 2, Stake: "hits 2 pods", Lines: lines{"Replicas not checked for 2 pods, owned by Rollout and StatefulSet", allFit}}},
 		{"no controller", input(drain, pods(pod("debug", emptyDir, hostPath))),
 			impact.Cost{
-				Pods: 1, Stake: "hits shop/debug, which has no controller", Grave: lines{"no-controller:shop/debug"},
+				Pods: 1, Stake: "hits shop/debug, which has no controller", Grave: lines{"a pod with no controller in shop"},
 				Lines: lines{"No controller, so gone for good: shop/debug", "Local data: 1 emptyDir will be lost; 1 hostPath will be left behind", "No GPU jobs."},
 			}},
 		{"a protected GPU job", input(drain, pods(pod("train", ofJob, withGPU, annotated(v1beta1.AnnotationProtected, "true")))),
 			impact.Cost{
-				Pods: 1, Stake: "hits the GPU or device job shop/train", Grave: lines{"device-job:Job:shop/job"},
+				Pods: 1, Stake: "hits the GPU or device job shop/train", Grave: lines{"a GPU or device job in shop"},
 				Lines: lines{
 					"GPU or device jobs, whose unsaved work is lost: shop/train", "Protected, and still running: shop/train",
 					"Estimate from 1 of 40 usable nodes: the pods' requests fit.",

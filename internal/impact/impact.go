@@ -57,7 +57,7 @@ type Cost struct {
 	Waiting string `json:"waiting,omitempty"`
 	// All has a line for each pod hit, worst first: at most 300.
 	All []string `json:"all,omitempty"`
-	// Grave holds sorted keys of what cannot be made good: only replicas, pods with no
-	// controller and GPU jobs. Replacing a workload's pods does not change them.
+	// Grave names, sorted, what cannot be made good: only replicas, pods with no controller
+	// and GPU jobs. It goes by workload or namespace, so that pods which come and go do not change it.
 	Grave []string `json:"grave,omitempty"`
 }

@@ -11,7 +11,7 @@ func (a *assessment) deviceJobs() []string {
 	hits := a.tenants(func(h *hit) bool { return holdsDevices(h.Pod) })
 	for _, h := range hits {
 		a.stake(losesWork, "hits the GPU or device job "+short(nameOf(h)))
-		a.grave["device-job:"+h.workload.key()] = true
+		a.grave["a GPU or device job in "+h.Namespace] = true
 		h.note(losesWork, "holds a GPU or other device")
 	}
 	return listed("GPU or device jobs, whose unsaved work is lost", hits)
@@ -21,7 +21,7 @@ func (a *assessment) unowned() []string {
 	hits := a.tenants(func(h *hit) bool { return h.workload.kind == "" })
 	for _, h := range hits {
 		a.stake(losesPod, "hits "+short(nameOf(h))+", which has no controller")
-		a.grave["no-controller:"+nameOf(h)] = true
+		a.grave["a pod with no controller in "+h.Namespace] = true
 		h.worst = min(h.worst, losesPod)
 	}
 	if a.Plan.Evicts {

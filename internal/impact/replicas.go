@@ -126,7 +126,7 @@ func (a *assessment) onlyReplicas() []finding {
 		here := pods[w]
 		elsewhere := readyElsewhere(here, w.existing, w.ready)
 		if w.desired == 1 || len(here) >= w.desired {
-			a.grave["only-replica:"+w.key()] = true
+			a.grave["every replica of "+w.String()] = true
 		} else if elsewhere > 0 {
 			continue
 		}
