@@ -18,7 +18,7 @@ override NODEREPAIR_TOOLS := $(CURDIR)/$(NODEREPAIR_TOOLS)
 export NODEREPAIR_TOOLS
 endif
 
-.PHONY: help build demo test lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
+.PHONY: help build demo test mutants lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=12
 test: ## Run every test, with the race detector
 	$(FETCH_TOOLS)
 	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go test -race -count=1 -vet=off -parallel 8 -timeout 15m ./...
+
+mutants: ## Take out each guard in turn and see a test go red; takes minutes (optional: ONLY="expiry parked")
+	go run ./test/cmd/mutate $(ONLY)
 
 lint: lint-modules lint-scripts lint-chart lint-generated lint-go ## Check the code, the scripts, the chart and the generated files
 

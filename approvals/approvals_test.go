@@ -127,6 +127,14 @@ func TestRequestNarrowsWhoMaySayYesButNotNo(t *testing.T) {
 	}
 }
 
+func TestYesForAWindowThatIsOverIsRefused(t *testing.T) {
+	r := request
+	r.Window = Window{start.Add(-time.Minute), start}
+	if got := policy.Admit(r, nil, vote("U1", ApproveLater)); !errors.Is(got, errWindowOver) {
+		t.Errorf("Admit = %v", got)
+	}
+}
+
 func TestEveryPartOfTheSubjectChangesTheDigest(t *testing.T) {
 	seen := map[string]Subject{}
 	for _, s := range []Subject{

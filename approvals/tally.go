@@ -107,6 +107,8 @@ var (
 	ErrRepeated = errors.New("you have already approved, and it needs someone else too")
 	ErrEnough   = errors.New("this ask is no longer open, as it has its approvals")
 	ErrNoWindow = errors.New("no maintenance window is set for this repair")
+
+	errWindowOver = errors.New("that maintenance window is over")
 )
 
 // Admit returns why a new vote should not be recorded beside the earlier ones, or nil.
@@ -127,6 +129,8 @@ func (p Policy) Admit(r Request, earlier []Vote, v Vote) error {
 		return ErrEnough
 	case v.Choice == ApproveLater && r.Window.End.IsZero():
 		return ErrNoWindow
+	case v.Choice == ApproveLater && !v.At.Before(r.Window.End):
+		return errWindowOver
 	case hasVoted(cast(r, earlier, v.Choice), v.By):
 		return ErrRepeated
 	}

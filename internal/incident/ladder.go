@@ -24,7 +24,7 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 
 func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait) {
 	// A forced reboot finishes the attempt that the ordinary one began, so the limit on attempts does not keep it from being offered.
-	if last := p.lastRepair(pr.Key); f.Forced != nil && last != nil && last.Reason == v1beta1.ReasonNoNewBoot && last.Operation == policy.OpReboot {
+	if f.Forced != nil && p.ignoredReboot(pr) {
 		return *f.Forced, nil
 	}
 	left := untried(f.Ladder, p.openRuns(pr.Key))
@@ -45,6 +45,16 @@ func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait
 		return step, nil
 	}
 	return step, p.Limits.Attempts(p.attempts(pr.Key))
+}
+
+// ignoredReboot reports whether the last repair was a reboot that has not happened, not even late.
+func (p *pass) ignoredReboot(pr *Problem) bool {
+	last := p.lastRepair(pr.Key)
+	if last == nil || last.Reason != v1beta1.ReasonNoNewBoot || last.Operation != policy.OpReboot {
+		return false
+	}
+	job := p.job(last.Job)
+	return job != nil && job.Spec.BootID == p.Node.BootID
 }
 
 func (p *pass) suspended(step policy.Step) bool { return p.Limits.Suspended(p.Fleet, step.Name) != "" }

@@ -12,7 +12,7 @@ const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 // HasMarks reports whether a node has an annotation that the bot is to remove one day.
 func HasMarks(annotations map[string]string) bool {
-	return slices.ContainsFunc([]string{v1beta1.AnnotationPinned, v1beta1.AnnotationTakenBy, v1beta1.AnnotationSnoozedUntil},
+	return slices.ContainsFunc([]string{v1beta1.AnnotationPinned, v1beta1.AnnotationTakenBy, v1beta1.AnnotationSnoozedUntil, v1beta1.AnnotationSnoozedBy},
 		func(key string) bool { return annotations[key] != "" })
 }
 
@@ -34,7 +34,7 @@ func (p *pass) annotations() map[string]*string {
 	}
 	if until, err := p.snooze(); err == nil && p.now.Before(until) {
 		p.wakeAt(until)
-	} else if err == nil {
+	} else if err == nil || p.Annotations[v1beta1.AnnotationSnoozedUntil] == "" && p.Annotations[v1beta1.AnnotationSnoozedBy] != "" {
 		changes[v1beta1.AnnotationSnoozedUntil], changes[v1beta1.AnnotationSnoozedBy] = nil, nil
 	}
 	return changes

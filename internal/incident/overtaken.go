@@ -45,18 +45,24 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 }
 
 func (p *pass) repairOvertaken(job *v1beta1.NodeJob, pr *Problem, f *policy.Fault) string {
-	switch storm := p.Limits.Storm(p.Fleet); {
+	op := policy.Operation{Name: job.Spec.Operation, Risk: job.Spec.Risk, Steps: job.Spec.Steps}
+	// The job holds its slots, but nodes can fail while it drains.
+	switch outage := cmp.Or(p.Limits.Storm(p.Fleet), p.Limits.ControlPlane(p.Fleet, op)); {
 	case pr.Veto != nil && pr.Veto.Verb == Uncordoned:
 		return "Somebody uncordoned the node."
 	case pr.Veto != nil:
 		return "It was " + pr.Veto.Verb + by(pr.Veto.By) + "."
 	case pr.Ask != nil && pr.Ask.Drain != nil && pr.Ask.Outcome == approvals.Expired:
 		return "Its drain was blocked, and nobody answered."
-	case storm != nil:
-		return storm.Text
+	case outage != nil:
+		return outage.Text
 	case job.Spec.RequestedBy == shieldRequester:
 		return ""
-	case job.Spec.Risk != v1beta1.RiskLow && len(p.Protected) > 0 && !job.Spec.OverridesProtection:
+	case op.Disruptive() && p.Protection.Mistake != "":
+		return p.Protection.Mistake
+	case len(job.Spec.ApprovedBy) == 0 && p.suspended(policy.Step{Operation: op}):
+		return "It has been suspended, for failing to cure other nodes."
+	case op.Disruptive() && len(p.Protected) > 0 && !job.Spec.OverridesProtection:
 		return "A protected pod has come onto the node: " + policy.Some(p.Protected) + "."
 	case !p.permitted(job, f):
 		return "The plan, the rules or the approvers changed first."
@@ -89,8 +95,13 @@ func (p *pass) permitted(job *v1beta1.NodeJob, f *policy.Fault) bool {
 			yeses++
 		}
 	}
+	// A step that asked only because of a doubt or a protected pod needs its yes all the same.
+	if yeses == 0 && len(job.Spec.ApprovedBy) > 0 {
+		return false
+	}
 	steps := append(slices.Clone(f.Ladder), *cmp.Or(f.Forced, &policy.Step{}))
 	return slices.ContainsFunc(steps, func(step policy.Step) bool {
-		return step.Name == job.Spec.Operation && slices.Equal(step.Steps, job.Spec.Steps) && step.Approvals <= yeses
+		riskier := step.Disruptive() && job.Spec.Risk == v1beta1.RiskLow
+		return step.Name == job.Spec.Operation && slices.Equal(step.Steps, job.Spec.Steps) && !riskier && step.Approvals <= yeses
 	})
 }

@@ -1,91 +1,68 @@
-package incident
+package incident_test
 
 import (
+	"cmp"
 	"flag"
-	"slices"
+	"os"
+	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
-
-	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/approvals"
-	"github.com/noderepair/noderepair/internal/policy"
 )
 
 func init() {
 	// Flags on the command line still win, since they are parsed later.
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.steps", "60")
-	_ = flag.Set("rapid.checks", "40")
-	_ = flag.Set("rapid.nofailfile", "true")
-}
-
-// TestPromisesHoldUnderAnyOrderOfEvents mixes faults, clicks, results, crashes and lost state.
-func TestPromisesHoldUnderAnyOrderOfEvents(t *testing.T) {
-	disruptions := 0
-	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t)
-		t.Repeat(map[string]func(*rapid.T){
-			"faults": func(t *rapid.T) {
-				w.Faults = rapid.SampledFrom([][]policy.Fault{nil, {drift()}, {stall()}, {stall(), drift()}, {oversized("Ready")}}).Draw(t, "faults")
-			},
-			"click": func(t *rapid.T) {
-				if w.ask() != nil {
-					w.vote(rapid.SampledFrom([]string{"U1", "U2", "stranger"}).Draw(t, "user"),
-						rapid.SampledFrom([]approvals.Choice{approvals.Approve, approvals.Approve, approvals.Deny, approvals.Renew}).Draw(t, "choice"))
-				}
-			},
-			"result": func(t *rapid.T) {
-				w.finishJobs(rapid.SampledFrom([]v1beta1.Phase{v1beta1.PhaseSucceeded, v1beta1.PhaseFailed, v1beta1.PhaseUnknown}).Draw(t, "phase"))
-			},
-			"time": func(t *rapid.T) {
-				w.now = w.now.Add(time.Duration(rapid.IntRange(1, 600).Draw(t, "seconds")) * time.Second)
-			},
-			"upset": func(t *rapid.T) {
-				if rapid.Bool().Draw(t, "wipe") {
-					w.inc, w.Votes, w.WatchedSince = Incident{}, nil, w.now
-				} else {
-					w.Node.BootID += "+"
-				}
-			},
-			"pass":   func(t *rapid.T) { w.pass(rapid.IntRange(afterCommit, whole).Draw(t, "until")) },
-			"passes": func(*rapid.T) { w.run() },
-			"":       func(*rapid.T) { w.checkJobs() },
-		})
-		disruptions += len(slices.DeleteFunc(w.sent, func(job v1beta1.NodeJob) bool { return job.Spec.Risk == v1beta1.RiskLow }))
-	})
-	if disruptions == 0 {
-		t.Error("no run reached a disruptive job, so approvals were not tested")
+	for name, value := range map[string]string{"seed": "1", "checks": "100", "nofailfile": "true", "shrinktime": "10s"} {
+		_ = flag.Set("rapid."+name, cmp.Or(os.Getenv("RAPID_"+strings.ToUpper(name)), value))
 	}
 }
 
-func (w *world) checkJobs() {
-	busy, tried := 0, map[string]bool{}
-	for _, job := range w.Jobs {
-		if job.Status.Phase == "" || job.Status.Phase == v1beta1.PhaseCancelled {
-			continue
+const movesPerRun = 60
+
+// worthReaching are the waits and events without which a pass would prove little.
+var worthReaching = strings.Fields(`
+	too-many-sick too-many-disrupted control-plane-busy too-many-parked too-many-jobs too-many-jobs-per-hour too-many-attempts
+	waiting-again resuming blind cannot-read protected-pods taken snoozed observing paused opted-out shared-instance
+	scheduled ask-expired denied unknown-result out-of-healers healed recovered gone
+	two-yeses window-yes waived extended rebooted uncordoned released refused-click called-off`)
+
+// TestPromisesHoldForAFleet plays random moves against the pure core, while an oracle that knows only the true state of
+// the world judges all that is done to a node. For a longer search: go test -run Promises -rapid.checks 5000 -rapid.seed 0
+func TestPromisesHoldForAFleet(t *testing.T) {
+	reached := map[string]int{}
+	t.Run("promises", rapid.MakeCheck(func(t *rapid.T) {
+		f := newFleet(t, reached)
+		mix := f.mix()
+		for range movesPerRun {
+			f.play(mix)
 		}
-		if !job.Status.Phase.Finished() {
-			busy++
-		}
-		if step := job.Spec.Problem + "/" + job.Spec.Operation; job.Status.Outcome == "" && job.Spec.RequestedBy != probeRequester {
-			if tried[step] {
-				w.t.Fatalf("%s ran twice in one spell", step)
+		f.mendEverything()
+		f.checkNothingIsLeft()
+	}))
+	t.Run("reach", func(t *testing.T) {
+		for _, state := range worthReaching {
+			if reached[state] == 0 {
+				t.Errorf("no run reached %s", state)
 			}
-			tried[step] = true
 		}
-		approved := slices.ContainsFunc(job.Spec.ApprovedBy, func(by v1beta1.Approver) bool { return slices.Contains(w.Approvals.Approvers, by.ID) })
-		if job.Spec.Risk != v1beta1.RiskLow && !approved {
-			w.t.Fatalf("%s was accepted without a yes", job.Name)
-		}
-	}
-	if busy > 1 {
-		w.t.Fatalf("%d jobs are open on one node", busy)
-	}
-	for _, p := range w.inc.Problems {
-		if p.Wait.Reason == "" || p.Wait.Text == "" {
-			w.t.Fatalf("%s is %s for no stated reason", p.Key, p.State)
-		}
-	}
+	})
 }
+
+// evenly is uniform, where rapid's integers favour the small. It still shrinks towards zero.
+var evenly = rapid.Custom(func(t *rapid.T) int {
+	n := 0
+	for range 10 {
+		if n *= 2; coin.Draw(t, "bit") {
+			n++
+		}
+	}
+	return n
+})
+
+var coin = rapid.Bool()
+
+func oneOf[T any](f *fleet, options ...T) T {
+	return options[evenly.Draw(f.t, "choice")%len(options)]
+}
+
+func (f *fleet) oneIn(n int) bool { return evenly.Draw(f.t, "chance")%n == n-1 }

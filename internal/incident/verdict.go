@@ -25,6 +25,8 @@ func (p *pass) tally(pr *Problem, f *policy.Fault, digest string) approvals.Verd
 
 	switch verdict.Outcome {
 	case approvals.Expired:
+		// People are told that nothing will run, so a lapsed yes for the window must not come back to life.
+		ask.Window = approvals.Window{}
 		pr.State, pr.Wait = NeedsHuman, ask.expiry()
 		p.callForHelp(pr, "expired/"+ask.ID)
 	case approvals.Scheduled:

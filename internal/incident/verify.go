@@ -59,7 +59,11 @@ func (p *pass) foldSymptoms() {
 			return false
 		}
 		cause := p.problem(p.successor(&pr).Key)
-		return cause != nil && cause.State != Watching
+		if cause == nil || cause.State == Watching {
+			return false
+		}
+		p.closeSpell(pr.Key) // it may have a shield
+		return true
 	})
 }
 
@@ -131,12 +135,16 @@ func (p *pass) abandon() {
 func (p *pass) end(pr *Problem, state State, text string) {
 	pr.State, pr.Wait = state, policy.Wait{Reason: string(state), Text: text}
 	pr.Next, pr.Ask, pr.EndedAt = nil, nil, p.now
-	for _, run := range p.spell(pr.Key) {
-		run.Outcome = v1beta1.OutcomeNotCured
-	}
+	p.closeSpell(pr.Key)
 	kind := EntryOver
 	if state == Gone {
 		kind = EntryWithdrawn
 	}
 	p.note(Entry{Key: entryKey("ended", pr.Key, pr.FirstSeen), Kind: kind, Text: text})
+}
+
+func (p *pass) closeSpell(key string) {
+	for _, run := range p.spell(key) {
+		run.Outcome = v1beta1.OutcomeNotCured
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,20 +17,17 @@ import (
 )
 
 const (
-	settle      = 5 * time.Minute
-	cureTimeout = 3 * time.Minute
-	askTimeout  = 30 * time.Minute
+	settle       = 5 * time.Minute
+	cureTimeout  = 3 * time.Minute
+	askTimeout   = 30 * time.Minute
+	patience     = 2 * time.Minute
+	drainTimeout = 10 * time.Minute
 )
-
-type tester interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
 
 // world plays the engine, the API server and the runner around Next.
 type world struct {
 	Facts
-	t   tester
+	t   *testing.T
 	now time.Time
 	inc Incident
 	// sent lists the jobs that reached OOS.
@@ -43,17 +41,21 @@ type world struct {
 	sense func()
 }
 
-func newWorld(t tester) *world {
+func newWorld(t *testing.T) *world {
 	start := time.Date(2026, 1, 5, 3, 0, 0, 0, time.UTC)
 	return &world{t: t, now: start, Facts: Facts{
-		Node:      &Node{Name: "node-1", UID: "uid", BootID: "boot", CreatedAt: start.Add(-time.Hour)},
-		Approvals: approvals.Policy{Approvers: []string{"U1", "U2"}, Term: "first", People: map[string]approvals.Standing{"U1": {}, "U2": {}, "stranger": {}}},
-		Limits:    policy.LimitsOf(nil),
-		Probe:     rung("collect-diagnostics", v1beta1.RiskLow, 0).Operation,
-		Probes:    map[string]diagnosis.Probe{},
-		Fleet:     policy.Fleet{Count: policy.Count{Nodes: 10, Sick: 1}, Pool: policy.Count{Nodes: 10}},
-		Costs:     map[impact.Plan]impact.Cost{{}: {}, {Evicts: true}: {}, {Reboots: true}: {}, {Evicts: true, Reboots: true}: {}},
-		Timing:    Timing{ReportAfter: time.Minute, JoinGrace: 10 * time.Minute, CureTimeout: cureTimeout, Settle: settle, AskTimeout: askTimeout},
+		Node:        &Node{Name: "node-1", UID: "uid", BootID: "boot", CreatedAt: start.Add(-time.Hour)},
+		Approvals:   approvals.Policy{Approvers: []string{"U1", "U2"}, Term: "first", People: map[string]approvals.Standing{"U1": {}, "U2": {}, "stranger": {}}},
+		Limits:      policy.LimitsOf(nil),
+		Probe:       rung("collect-diagnostics", v1beta1.RiskLow, 0).Operation,
+		Probes:      map[string]diagnosis.Probe{},
+		Cordon:      parking.Operation,
+		Annotations: map[string]string{},
+		Protection:  policy.Protection{MaxWait: 72 * time.Hour},
+		Fleet:       policy.Fleet{Count: policy.Count{Nodes: 10, Sick: 1}, Pool: policy.Count{Nodes: 10}},
+		Costs:       map[impact.Plan]impact.Cost{{}: {}, {Evicts: true}: {}, {Reboots: true}: {}, {Evicts: true, Reboots: true}: {}},
+		Timing: Timing{ReportAfter: time.Minute, JoinGrace: 10 * time.Minute, CureTimeout: cureTimeout, Settle: settle, AskTimeout: askTimeout,
+			RemindBefore: 10 * time.Minute, DrainPatience: patience, DrainTimeout: drainTimeout, ResumeInterval: 30 * time.Second},
 	}}
 }
 
@@ -94,7 +96,7 @@ func (w *world) pass(until int) {
 	facts := w.Facts
 	facts.Jobs = slices.Clone(w.Jobs)
 	for _, job := range w.Jobs {
-		if job.Status.Phase == v1beta1.PhasePending {
+		if job.Status.Phase == v1beta1.PhasePending || isDraining(&job) {
 			facts.Stoppable = append(facts.Stoppable, job.Name)
 		}
 	}
@@ -102,7 +104,7 @@ func (w *world) pass(until int) {
 	if !w.inc.Equal(&before) {
 		w.t.Fatalf("Next changed the incident that it was given")
 	}
-	w.inc, w.wake = decision.Incident, decision.Wake
+	w.inc, w.wake, w.Blips = decision.Incident, decision.Wake, decision.Blips
 	w.inc = w.stored()
 	if until == afterCommit {
 		return
@@ -115,6 +117,14 @@ func (w *world) pass(until int) {
 	}
 	if until == afterCreate {
 		return
+	}
+	for key, value := range decision.Annotate {
+		if delete(w.Annotations, key); value != nil {
+			w.Annotations[key] = *value
+		}
+	}
+	if decision.Release {
+		w.lift(w.CordonedBy)
 	}
 	for _, order := range decision.Orders {
 		w.carryOut(order, w.find(order.Job.Name))
@@ -148,6 +158,7 @@ func (w *world) carryOut(order Order, job *v1beta1.NodeJob) {
 		job.Status.Phase = v1beta1.PhasePending
 	case order.Verb == Cancel:
 		job.Status.Phase, job.Status.Message = v1beta1.PhaseCancelled, order.Why
+		w.lift(job.Name)
 	case order.Verb != Advance || job.Status.Phase != v1beta1.PhasePending:
 	case w.oosDown:
 		job.Status.Message = "OOS is away."
@@ -155,6 +166,8 @@ func (w *world) carryOut(order Order, job *v1beta1.NodeJob) {
 		job.Status.Phase, job.Status.FinishedAt = v1beta1.PhaseSucceeded, new(metav1.NewTime(w.now))
 		w.Probes[job.Name] = diagnosis.ReadProbe(w.machine)
 		w.probes++
+	case job.Spec.Steps[0].Action == v1beta1.ActionCordon:
+		w.cordon(job)
 	default:
 		job.Status.Phase = v1beta1.PhaseRunning
 		w.sent = append(w.sent, *job)

@@ -20,7 +20,7 @@ type Fleet struct {
 	// Disrupted and Parked name other nodes of the pool.
 	Disrupted, Parked []string
 	IsControlPlane    bool
-	// ControlPlaneOut names the other control-plane nodes that are disrupted, or that are down while this one is not.
+	// ControlPlaneOut names the other control-plane nodes that are disrupted or parked, or that are down while this one is not.
 	ControlPlaneOut []string
 	// Twins names the other nodes that claim this node's instance.
 	Twins []string
@@ -183,7 +183,7 @@ func (c *Census) Fleet(name string, jobs []*v1beta1.NodeJob, joinedBy, now time.
 	slices.SortFunc(fleet.Starts, time.Time.Compare)
 	fleet.Disrupted, fleet.Parked, fleet.Uncured = c.inPool(self.Pool, disrupted), c.inPool(self.Pool, parked), uncured(jobs, now)
 	fleet.ControlPlaneOut = slices.DeleteFunc(without(sets.List(c.controlPlane), name), func(other string) bool {
-		return !disrupted.Has(other) && (c.members[other].Ready || !self.Ready)
+		return !disrupted.Has(other) && !parked.Has(other) && (c.members[other].Ready || !self.Ready)
 	})
 	return fleet
 }

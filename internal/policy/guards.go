@@ -43,7 +43,7 @@ func tooManySick(count Count, where string, limit Share, atLeast int) *Wait {
 
 // Room holds an operation for which the fleet has no room just now.
 func (l Limits) Room(fleet Fleet, op Operation) *Wait {
-	return cmp.Or(l.disruption(fleet, op), l.controlPlane(fleet, op), l.parking(fleet, op), l.AtOnce(fleet), l.Hourly(fleet))
+	return cmp.Or(l.disruption(fleet, op), l.ControlPlane(fleet, op), l.parking(fleet, op), l.AtOnce(fleet), l.Hourly(fleet))
 }
 
 func (l Limits) disruption(fleet Fleet, op Operation) *Wait {
@@ -55,7 +55,8 @@ func (l Limits) disruption(fleet Fleet, op Operation) *Wait {
 		counted(fleet.Disrupted), l.MaxDisrupted)}
 }
 
-func (l Limits) controlPlane(fleet Fleet, op Operation) *Wait {
+// ControlPlane holds what would take a control-plane node out while enough others are.
+func (l Limits) ControlPlane(fleet Fleet, op Operation) *Wait {
 	if !fleet.IsControlPlane || !op.Disruptive() && !parks(op.Steps) || len(fleet.ControlPlaneOut) < l.MaxControlPlane {
 		return nil
 	}
