@@ -33,6 +33,7 @@ type world struct {
 	// sent lists the jobs that reached OOS.
 	sent    []v1beta1.NodeJob
 	oosDown bool
+	atRest  bool
 	wake    time.Time
 	// machine is what collect-diagnostics would print, and probes how often it was asked.
 	machine string
@@ -106,6 +107,7 @@ func (w *world) pass(until int) {
 	}
 	w.inc, w.wake, w.Blips = decision.Incident, decision.Wake, decision.Blips
 	w.inc = w.stored()
+	w.atRest = len(decision.Orders) == 0 && !decision.Create && w.inc.Equal(&before)
 	if until == afterCommit {
 		return
 	}
@@ -177,7 +179,9 @@ func (w *world) carryOut(order Order, job *v1beta1.NodeJob) {
 // run does enough passes for everything that needs no time.
 func (w *world) run() {
 	for range 9 {
-		w.pass(whole)
+		if w.pass(whole); w.atRest {
+			return
+		}
 	}
 }
 

@@ -16,13 +16,17 @@ import (
 	"strings"
 )
 
-var packages = []string{"./approvals", "./internal/policy", "./internal/schedule", "./internal/incident"}
+// core holds the property test. Each mutant meets its tests, and those of the mutated package.
+const core = "./internal/incident"
 
 const (
 	property = "TestPromisesHoldForAFleet"
 	// promises is the oracle's part of it. The other part fails when a state is no longer reached, which is no catch.
 	promises = property + "/promises"
 )
+
+// errCutShort is what a panic in an earlier test leads to.
+var errCutShort = errors.New("go test ended before the property test had run")
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {
@@ -36,7 +40,7 @@ func run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	if red, err := test(ctx); err != nil || len(red) > 0 {
+	if red, err := test(ctx, "./approvals", "./internal/policy"); err != nil || len(red) > 0 {
 		return errors.Join(fmt.Errorf("the tests must pass before any mutation; these fail: %v", red), err)
 	}
 	var killed, byProperty int
@@ -106,16 +110,23 @@ func (m mutation) try(ctx context.Context) ([]string, error) {
 	if err := errors.Join(os.WriteFile(mutant, source, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return nil, err
 	}
-	return test(ctx, "-overlay", overlay)
+	red, err := test(ctx, "-overlay", overlay, "./"+filepath.Dir(m.file))
+	if !errors.Is(err, errCutShort) {
+		return red, err
+	}
+	alone, err := test(ctx, "-overlay", overlay, "-run", property)
+	return append(red, alone...), err
 }
 
-func test(ctx context.Context, flags ...string) (red []string, err error) {
-	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"test", "-json", "-vet=off", "-timeout=2m"}, flags, packages)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "RAPID_SHRINKTIME=0s"), os.Stderr
+func test(ctx context.Context, args ...string) (red []string, err error) {
+	// Each build is run once, so it is not worth optimising.
+	flags := []string{"test", "-json", "-vet=off", "-timeout=2m", "-gcflags=-N -l -dwarf=false"}
+	cmd := exec.CommandContext(ctx, "go", slices.Concat(flags, args, []string{core})...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "RAPID_SHRINKTIME=0s", "GOGC=400"), os.Stderr
 	output, failure := cmd.Output()
 	red, err = failures(output)
-	if err == nil && len(red) == 0 && failure != nil && !bytes.Contains(output, []byte("--- FAIL: "+property)) {
-		err = fmt.Errorf("go test failed, but no test did: %w", failure)
+	if err == nil && !bytes.Contains(output, []byte(promises)) {
+		err = errors.Join(errCutShort, failure)
 	}
 	return red, err
 }
