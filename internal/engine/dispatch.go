@@ -18,6 +18,9 @@ import (
 // errVoted ends a pass whose decision a click has overtaken. The click has queued the next.
 var errVoted = errors.New("a vote came in during the pass")
 
+// errUncounted ends a pass that has come to want a new job without having read the others live.
+var errUncounted = errors.New("the decision changed during the pass")
+
 // dispatches reports whether the decision creates a job, or brings a job's repair nearer to being sent.
 func dispatches(decision *incident.Decision) bool {
 	return decision.Create || slices.ContainsFunc(decision.Orders, sends)
@@ -38,7 +41,8 @@ func (e *Engine) dispatch(ctx context.Context, name string, latest *incident.Inc
 
 	e.dispatching.Lock()
 	defer e.dispatching.Unlock()
-	r, err := e.readForDispatch(ctx, name, latest)
+	creates := e.stillCreates(name, latest, first)
+	r, err := e.readForDispatch(ctx, name, latest, creates)
 	if err != nil {
 		return incident.Decision{}, nil, err
 	}
@@ -47,6 +51,9 @@ func (e *Engine) dispatch(ctx context.Context, name string, latest *incident.Inc
 	}
 	r.Approvals.People, r.Costs, r.CostError = people, first.Costs, first.CostError
 	decision := e.decide(ctx, latest, r)
+	if decision.Create && !creates {
+		return incident.Decision{}, nil, errUncounted
+	}
 	if err := e.commit(name, latest, &decision); err != nil {
 		return decision, r, err
 	}
@@ -60,12 +67,22 @@ func (e *Engine) dispatch(ctx context.Context, name string, latest *incident.Inc
 	return decision, r, err
 }
 
-// readForDispatch also reads the rules and the other nodes' jobs live: a pause
-// that kubectl has confirmed must stop the job, however far the cache lags.
-func (e *Engine) readForDispatch(ctx context.Context, name string, latest *incident.Incident) (*reading, error) {
+// stillCreates asks the caches whether another node has taken the slot while this one waited for the lock.
+func (e *Engine) stillCreates(name string, latest *incident.Incident, first *reading) bool {
+	facts := first.Facts
+	facts.Fleet = e.fleetOf(name, e.cachedJobs())
+	return incident.Next(*latest, facts, e.Now()).Create
+}
+
+// readForDispatch also reads the rules live: a pause that kubectl has confirmed must stop the job,
+// however far the cache lags. Every node's jobs are a long list, which only a new job's guards need live.
+func (e *Engine) readForDispatch(ctx context.Context, name string, latest *incident.Incident, creates bool) (*reading, error) {
 	rules, err := e.Watcher.LiveRules(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !creates {
+		return e.read(ctx, name, latest, e.compile(rules), e.cachedJobs())
 	}
 	everywhere, err := e.Watcher.LiveJobs(ctx, "")
 	if err != nil {
