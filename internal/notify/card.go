@@ -74,6 +74,12 @@ func headline(machine *incident.Node, lead *incident.Problem) string {
 		return fmt.Sprintf("repair of %s cancelled by an uncordon: %s", node, fault)
 	case lead.State == incident.NeedsHuman && lead.Veto != nil:
 		return fmt.Sprintf("repair of %s %s by @%s: %s", node, lead.Veto.Verb, lead.Veto.By.Name, fault)
+	case lead.Wait.Reason == incident.ReasonObserving && lead.Next != nil:
+		return fmt.Sprintf("would run %s on %s (observe only): %s", lead.Next.Operation, node, fault)
+	case lead.Wait.Reason == incident.ReasonScheduled && lead.Next != nil:
+		return fmt.Sprintf("%s on %s waits for the maintenance window: %s", lead.Next.Operation, node, fault)
+	case lead.Wait.Reason == incident.ReasonSnoozed:
+		return fmt.Sprintf("%s is snoozed: %s", node, fault)
 	case lead.Wait.Reason == incident.ReasonTaken:
 		return fmt.Sprintf("%s is with @%s: %s", node, machine.TakenBy.Name, fault)
 	}
@@ -96,8 +102,10 @@ func labels(inc *incident.Incident, lead *incident.Problem) []string {
 
 func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 	shown := bot.Problem{Cause: p.Summary, Evidence: p.Evidence, Status: p.Wait.Text, Until: p.Wait.Until, Warning: p.Mistake, Buttons: problemButtons(inc, p)}
+	asksAboutDrain := p.State == incident.AwaitingApproval && p.Ask != nil && p.Ask.Drain != nil
 	for _, run := range inc.Runs {
-		if run.Problem == p.Key && run.OnLadder() {
+		// The question says all that the job which it is about would.
+		if run.Problem == p.Key && run.OnLadder() && (!asksAboutDrain || run.Phase.Finished()) {
 			shown.Tried = append(shown.Tried, attemptOf(&run))
 		}
 	}
@@ -127,6 +135,9 @@ func showPlan(shown *bot.Problem, p *incident.Problem) {
 	shown.Context = plan.Company
 	if cost := plan.Cost; cost != nil {
 		shown.Cost = &bot.Cost{Title: "Hits " + incident.Count(cost.Pods, "pod"), Lines: cost.Lines, Waiting: cost.Waiting}
+		if cost.Pods == 0 {
+			shown.Cost.Title = "Hits no pods"
+		}
 		shown.CheckedAt = cost.CheckedAt
 	}
 }
@@ -142,9 +153,11 @@ func showAsk(shown *bot.Problem, p *incident.Problem) {
 	switch {
 	case p.Wait.Reason == incident.ReasonScheduled:
 		shown.UntilWord = "which opens"
+	case p.State == incident.AwaitingApproval && p.Ask.Drain != nil:
+		shown.UntilWord = "at"
 	case p.State == incident.AwaitingApproval:
 		shown.UntilWord, shown.NextWindow = "expires", p.Ask.Window.Start
-		if p.Rule == "" && p.Ask.Drain == nil {
+		if p.Rule == "" {
 			shown.Status = "No rule covers this fault, so the step is a suggestion. " + shown.Status
 		}
 	case p.Ask.Outcome == approvals.Approved && shown.Until.IsZero() && p.State == incident.Held:
