@@ -6,9 +6,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -22,9 +25,13 @@ type Fleet struct {
 	log       *slog.Logger
 	nodeCache cache.SharedIndexInformer
 	podCache  cache.SharedIndexInformer
-	nodes     []*Node
 	stop      context.CancelFunc
 	running   sync.WaitGroup
+	// launch starts a node's kubelet, which runs until Close.
+	launch func(*Node)
+
+	adding sync.Mutex
+	nodes  atomic.Pointer[[]*Node]
 }
 
 // Start registers size nodes, at most MaxSize, and keeps them going until Close.
@@ -39,18 +46,45 @@ func Start(ctx context.Context, client kubernetes.Interface, size int, log *slog
 		nodeCache: coreinformers.NewNodeInformer(client, 0, nil),
 		podCache:  coreinformers.NewPodInformer(client, corev1.NamespaceAll, 0, cache.Indexers{podsByNode: indexByNode}),
 	}
-	for number := 1; number <= size; number++ {
-		node := newNode(f, number)
-		if err := node.register(ctx); err != nil {
-			return nil, fmt.Errorf("register %s: %w", node.Name, err)
+	f.nodes.Store(new([]*Node))
+	for range size {
+		if _, err := f.register(ctx); err != nil {
+			return nil, err
 		}
-		f.nodes = append(f.nodes, node)
 	}
 	if err := f.run(ctx); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("watch nodes and pods: %w", err)
 	}
 	return f, nil
+}
+
+// Add has one more node join, with no pods, and returns once it is schedulable.
+func (f *Fleet) Add(ctx context.Context) (*Node, error) {
+	node, err := f.register(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f.launch(node)
+	if err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) { return node.untainted(), nil }); err != nil {
+		return nil, fmt.Errorf("wait for the controller manager to untaint %s: %w", node.Name, err)
+	}
+	return node, nil
+}
+
+func (f *Fleet) register(ctx context.Context) (*Node, error) {
+	f.adding.Lock()
+	defer f.adding.Unlock()
+	number := len(f.Nodes()) + 1
+	if err := CheckSize(number); err != nil {
+		return nil, err
+	}
+	node := newNode(f, number)
+	if err := node.register(ctx); err != nil {
+		return nil, fmt.Errorf("register %s: %w", node.Name, err)
+	}
+	f.nodes.Store(new(append(slices.Clip(f.Nodes()), node)))
+	return node, nil
 }
 
 func (f *Fleet) run(startCtx context.Context) error {
@@ -68,8 +102,9 @@ func (f *Fleet) run(startCtx context.Context) error {
 	if !cache.WaitForCacheSync(startCtx.Done(), f.nodeCache.HasSynced, f.podCache.HasSynced) {
 		return context.Cause(startCtx)
 	}
-	for _, node := range f.nodes {
-		f.running.Go(func() { node.run(ctx) })
+	f.launch = func(node *Node) { f.running.Go(func() { node.run(ctx) }) }
+	for _, node := range f.Nodes() {
+		f.launch(node)
 	}
 	return nil
 }
@@ -81,11 +116,11 @@ func (f *Fleet) Close() {
 }
 
 // Nodes returns every node in order of number, deleted ones too.
-func (f *Fleet) Nodes() []*Node { return f.nodes }
+func (f *Fleet) Nodes() []*Node { return *f.nodes.Load() }
 
 // Node returns the node of that name, or nil.
 func (f *Fleet) Node(name string) *Node {
-	for _, node := range f.nodes {
+	for _, node := range f.Nodes() {
 		if node.Name == name {
 			return node
 		}

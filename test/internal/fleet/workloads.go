@@ -20,7 +20,7 @@ func (f *Fleet) RunWorkloads(ctx context.Context) error {
 	if err := wait.PollUntilContextCancel(ctx, pollInterval, true, f.untainted); err != nil {
 		return fmt.Errorf("wait for the controller manager to untaint the nodes: %w", err)
 	}
-	size := int32(len(f.nodes))
+	size := int32(len(f.Nodes()))
 	workloads := []*appsv1.Deployment{deployment("web", size), deployment("api", (size+1)/2), deployment("worker", (size+3)/4)}
 	deployments := f.client.AppsV1().Deployments(metav1.NamespaceDefault)
 	for _, workload := range workloads {
@@ -40,12 +40,14 @@ func (f *Fleet) RunWorkloads(ctx context.Context) error {
 	return nil
 }
 
-// untainted reports whether the not-ready taint that every new node gets has been lifted.
 func (f *Fleet) untainted(context.Context) (bool, error) {
-	return !slices.ContainsFunc(f.nodes, func(n *Node) bool {
-		node := n.Object()
-		return node == nil || len(node.Spec.Taints) > 0
-	}), nil
+	return !slices.ContainsFunc(f.Nodes(), func(n *Node) bool { return !n.untainted() }), nil
+}
+
+// untainted reports whether the not-ready taint that every new node gets has been lifted.
+func (n *Node) untainted() bool {
+	node := n.Object()
+	return node != nil && len(node.Spec.Taints) == 0
 }
 
 func deployment(name string, replicas int32) *appsv1.Deployment {

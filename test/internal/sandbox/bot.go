@@ -48,6 +48,10 @@ func (b *bot) configure(options Options) error {
 	if err != nil {
 		return err
 	}
+	if options.NoBot {
+		b.binary = path // it may not be built yet
+		return nil
+	}
 	if b.binary, err = exec.LookPath(path); err != nil {
 		return fmt.Errorf("cannot run the bot: %w; build it with `make build`, or name it with --bot", err)
 	}

@@ -9,6 +9,16 @@ import (
 	"github.com/noderepair/noderepair/test/internal/machine"
 )
 
+// AddNode has one more node join, with no pods, and returns its name.
+func (s *Sandbox) AddNode(ctx context.Context) (string, error) {
+	node, err := s.fleet.Add(ctx)
+	if err != nil {
+		return "", err
+	}
+	s.OOS.AddInstance(node.InstanceID, node.Machine)
+	return node.Name, nil
+}
+
 // Machine returns the insides of the named node, or nil if there is no such node.
 func (s *Sandbox) Machine(name string) *machine.Machine {
 	if node := s.fleet.Node(name); node != nil {

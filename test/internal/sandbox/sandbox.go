@@ -55,7 +55,7 @@ type Options struct {
 	BotArgs []string
 	// BotEnv are NAME=value entries that override the bot's environment.
 	BotEnv []string
-	// NoBot leaves the bot stopped until StartBot.
+	// NoBot leaves the bot stopped until StartBot, and BotBinary need not exist before that.
 	NoBot bool
 	// Progress, if set, hears of each stage of the start.
 	Progress func(stage string)
