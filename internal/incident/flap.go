@@ -20,7 +20,8 @@ func (p *pass) countBlip(title string) {
 		return
 	}
 	recent := slices.DeleteFunc(slices.Clone(p.Blips), func(at time.Time) bool { return p.now.Sub(at) >= FlapWindow })
-	p.Blips = append(recent[max(len(recent)-p.Limits.MaxBlips, 0):], p.now)
+	recent = append(recent, p.now)
+	p.Blips = recent[max(len(recent)-p.Limits.MaxBlips-1, 0):]
 
 	pr := p.problem(flapping)
 	if pr == nil && len(p.Blips) <= p.Limits.MaxBlips {

@@ -141,7 +141,7 @@ func TestYesIsVoidWhenItsSubjectChanges(t *testing.T) {
 func TestDenialSticksThroughAChangeOfPlanAndABlip(t *testing.T) {
 	w := newWorld(t)
 	w.show(stall())
-	w.vote("U1", approvals.Deny)
+	w.vote("U2", approvals.Deny)
 	w.Node.BootID = "another"
 	w.run()
 	w.show()
