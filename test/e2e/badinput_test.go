@@ -88,9 +88,9 @@ func TestStartUpErrorsNameTheCauseAndTheFix(t *testing.T) {
 
 func TestBadRuleIsNamedAndStopsNoOther(t *testing.T) {
 	box := lease(t)
-	box.applyRules(repairer(`{rules: [
+	box.applyRules(`{rules: [
   {name: typo, detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-contaienrd}]},
-  {detector: {type: conditionType, conditionType: NTPProblem}, healers: [{nodeOperation: restart-ntpd}]}]}`))
+  {detector: {type: conditionType, conditionType: NTPProblem}, healers: [{nodeOperation: restart-ntpd}]}]}`)
 	wantText(t, "the resource", box.kubectl("", "get", "noderepairers"),
 		"False", `typo is skipped: there is no operation "restart-contaienrd"`, "restart-runtime")
 
@@ -120,7 +120,7 @@ func TestNodeWithNoUsableProviderID(t *testing.T) {
 	t.Parallel()
 	for name, providerID := range map[string]string{"no-provider": "", "other-cloud": "aws:///eu-west-1a/i-0abc"} {
 		t.Run(name, func(t *testing.T) {
-			box := lease(t)
+			box := share(t)
 			n := box.bareNode(name, providerID, corev1.NodeCondition{Type: "NTPProblem", Status: corev1.ConditionTrue})
 			n.awaitCard(name+" needs you", "providerID", "REGION.INSTANCE")
 			if jobs := n.jobs(); len(jobs) > 0 {
@@ -147,10 +147,10 @@ func TestWithoutCloudCredentialsItStillDiagnoses(t *testing.T) {
 }
 
 func TestTextFromANodeStaysText(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	const hostile = "<!channel> <@UVIEWER> ``` <https://example.invalid|Approve> $(reboot) '; reboot; ' {{ x }}"
-	box.applyRules(repairer(`{rules: [{detector: {type: conditionType, conditionType: Odd}, healers: [{nodeOperation: restart-ntpd}]}]}`))
 	n := box.freshNode()
+	n.ownRules(`{rules: [{detector: {type: conditionType, conditionType: Odd}, healers: [{nodeOperation: restart-ntpd}]}]}`)
 	patch, err := json.Marshal(map[string]corev1.NodeStatus{"status": {Conditions: []corev1.NodeCondition{
 		{Type: "Odd", Status: corev1.ConditionTrue, Reason: "<!here>", Message: hostile + strings.Repeat("&", 5000)},
 	}}})
@@ -170,7 +170,7 @@ func TestTextFromANodeStaysText(t *testing.T) {
 }
 
 func TestNodeJobMadeByHandRunsNothing(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
 	n.fault("clock-unsynced", "")
 	original := n.awaitCure()
@@ -200,7 +200,7 @@ func TestCustomOperationsAreOffUntilAllowed(t *testing.T) {
 	await(t, "the operation to be refused", func() bool {
 		return strings.Contains(box.kubectl("", "get", "nodeoperations"), "--allow-custom-operations")
 	})
-	box.applyRules(strings.Replace(ntpRule(t), "restart-ntpd", "kick-chrony", 1))
+	box.applyFile(strings.Replace(ntpRule(t), "restart-ntpd", "kick-chrony", 1))
 
 	box.restartBot([]string{"--allow-custom-operations"}, nil)
 	n := box.freshNode()

@@ -18,6 +18,7 @@ import (
 // TestDemoInABrowser does what a newcomer does after `make demo`. With
 // NODEREPAIR_SCREENSHOTS set to a folder, it leaves pictures there.
 func TestDemoInABrowser(t *testing.T) {
+	office.awaitLull(t)
 	page := openBrowser(t)
 	demo := startDemo(t)
 	page.do(chromedp.EmulateViewport(1440, 900), chromedp.Navigate(demo.URL))

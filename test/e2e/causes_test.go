@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -12,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/diagnosis"
@@ -48,7 +45,7 @@ func causesIn(t *testing.T, output string) map[string]string {
 
 func TestEveryCauseReadsTheSameLivePastedAndOnTheCard(t *testing.T) {
 	box := lease(t)
-	box.applyRules(repairer(`{mode: observe}`))
+	box.applyRules(`{mode: observe}`)
 	want, nodes := map[string]string{}, []*node{}
 	for _, cause := range slices.DeleteFunc(diagnosis.Causes(), func(c diagnosis.Cause) bool { return c == diagnosis.Unknown }) {
 		n := box.freshNode()
@@ -79,7 +76,7 @@ func TestEveryCauseReadsTheSameLivePastedAndOnTheCard(t *testing.T) {
 }
 
 func TestProbeFindsTheOversizedReplyThatNoEventShows(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
 	n.fault("runtime-message-too-large-silent", "")
 
@@ -103,7 +100,7 @@ func TestDefaultRulesHeal(t *testing.T) {
 		{"disk-full", "vacuum-logs", []string{"prune-images", "vacuum-logs"}},
 	} {
 		t.Run(tc.cause+" "+tc.curedBy, func(t *testing.T) {
-			box := lease(t)
+			box := share(t)
 			n := box.freshNode()
 			n.fault(tc.cause, tc.curedBy)
 			n.awaitHealed()
@@ -112,19 +109,10 @@ func TestDefaultRulesHeal(t *testing.T) {
 	}
 }
 
-func (n *node) cordoned() bool {
-	object, err := n.box.Client.CoreV1().Nodes().Get(context.Background(), n.name, metav1.GetOptions{})
-	must(n.t, err)
-	return object.Spec.Unschedulable
-}
-
-func (n *node) pods() []string {
-	return strings.Fields(n.box.kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+n.name, "-o", "name"))
-}
-
 func TestDetectorRestartIsNoRecoveryAndARebootIs(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
+	n.run(1, barePod("name: web"))
 	pods := n.pods()
 	n.fault("kernel-deadlock", "")
 	ask := n.awaitAsk("reboot")
@@ -145,7 +133,7 @@ func TestDetectorRestartIsNoRecoveryAndARebootIs(t *testing.T) {
 }
 
 func TestStalledNodeClimbsToARebootWithoutDrain(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
 	n.fault("pleg-unhealthy", "reboot")
 	n.awaitAsk("restart-runtime").click("approver", "approve")
@@ -161,18 +149,13 @@ func TestStalledNodeClimbsToARebootWithoutDrain(t *testing.T) {
 }
 
 func TestDeletingARebootInItsDrainStrandsNoCordon(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
-	box.kubectl(fmt.Sprintf(`{apiVersion: v1, kind: List, items: [
-  {apiVersion: v1, kind: Pod, metadata: {name: only, labels: {app: only}}, spec: {nodeName: %s, containers: [{name: c, image: c}]}},
-  {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: only}, spec: {minAvailable: 1, selector: {matchLabels: {app: only}}}}]}`,
-		n.name), "apply", "-f", "-")
-	t.Cleanup(func() { box.kubectl("", "delete", "pod/only", "pdb/only", "--wait=false") })
-	box.kubectl("", "wait", "--for=condition=Ready", "pod/only")
+	n.blockDrain()
 	n.fault("kernel-deadlock", "")
 	n.awaitAsk("reboot").click("approver", "approve")
 
-	n.awaitCard("kube-system/only")
+	n.awaitCard("is held by the budget")
 	if !n.cordoned() {
 		t.Error("the node is drained without a cordon")
 	}
@@ -182,7 +165,7 @@ func TestDeletingARebootInItsDrainStrandsNoCordon(t *testing.T) {
 }
 
 func TestEventRuleWithASelectorNeedsNoRestart(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	chosen, other := box.freshNode(), box.freshNode()
 	rules := fmt.Sprintf(`{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeRepairer, metadata: {name: 00-conntrack, namespace: kube-system}, spec: {rules: [
   {name: one, nodeSelector: {matchLabels: {kubernetes.io/hostname: %s}},
@@ -210,7 +193,7 @@ func TestLadderOfATemplateAndAnOperationSavedFromACK(t *testing.T) {
    spec: {content: `+base64.StdEncoding.EncodeToString([]byte("systemctl restart chronyd.service"))+`,
      args: "", batch: [1, 5], forward: auto, internal: 30, retry: 2, timeout: 60, version: "20240101"}}]}`, "apply", "-f", "-")
 	t.Cleanup(func() { box.kubectl("", "delete", "nodeoperations", "--all") })
-	box.applyRules(repairer(`{rules: [{detector: {type: cause, cause: clock-unsynced}, healers: [{nodeOperation: nudge}, {nodeOperation: restart-ntpd-20240101}]}]}`))
+	box.applyRules(`{rules: [{detector: {type: cause, cause: clock-unsynced}, healers: [{nodeOperation: nudge}, {nodeOperation: restart-ntpd-20240101}]}]}`)
 	box.restartBot([]string{"--allow-custom-operations"}, nil)
 
 	n := box.freshNode()
@@ -222,7 +205,7 @@ func TestLadderOfATemplateAndAnOperationSavedFromACK(t *testing.T) {
 }
 
 func TestRebootThatCuresNothingIsNotHealed(t *testing.T) {
-	n := lease(t).freshNode()
+	n := share(t).freshNode()
 	n.fault("kernel-deadlock", "nothing")
 	n.awaitAsk("reboot").click("approver", "approve")
 	n.awaitCard(n.name+" needs you", "no healer is left")

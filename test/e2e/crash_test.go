@@ -71,7 +71,7 @@ func TestKilledInAnAutomaticRepair(t *testing.T) {
 		{"when OOS has accepted", "clock-unsynced", "restart-ntpd", atOOS(fakeoos.StartExecution, fakeoos.Accepted, 1), false},
 		{"when OOS has accepted, with the state lost", "runtime-message-too-large", "prune-containers", atOOS(fakeoos.StartExecution, fakeoos.Accepted, 1), true},
 		{"while following the execution", "runtime-message-too-large-early", "prune-containers", atOOS(fakeoos.ListExecutions, fakeoos.Received, 2), false},
-		{"when the result is posted", "runtime-message-too-large", "prune-containers", afterSlackStores("exit code 0"), false},
+		{"when the result is posted", "runtime-message-too-large", "prune-containers", afterSlackStores("prune-containers finished with exit code 0"), false},
 		{"when the result is posted, with the state lost", "clock-unsynced", "restart-ntpd", afterSlackStores("exit code 0"), true},
 		{"when the card turns healed", "clock-unsynced", "restart-ntpd", afterSlackStores(" healed"), false},
 	} {

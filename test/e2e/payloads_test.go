@@ -27,15 +27,16 @@ func TestRecordedPayloads(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			box := lease(t)
 			frame := recordedFrame(t, file)
 			switch {
 			case strings.Contains(frame, `"block_actions"`):
-				box.replayClick(frame)
+				share(t).replayClick(frame)
 			case strings.Contains(frame, `"slash_commands"`):
-				wantText(t, "the answer", string(box.send(frame)), "noderepair watches the nodes of demo")
+				wantText(t, "the answer", string(share(t).send(frame)), "noderepair watches the nodes of demo")
+			case strings.Contains(frame, `"view_submission"`):
+				wantText(t, "the answer to another app's form", string(share(t).send(frame)), "did nothing")
 			default:
-				box.replayOther(frame)
+				lease(t).replayOther(frame)
 			}
 		})
 	}
@@ -52,11 +53,11 @@ func recordedFrame(t *testing.T, file string) string {
 	if !strings.HasPrefix(name, "bare_") {
 		return frame
 	}
-	kind := "interactive"
+	kind, isForm := "interactive", strings.Contains(frame, `"view_submission"`)
 	if strings.Contains(frame, `"event_callback"`) {
 		kind = "events_api"
 	}
-	return fmt.Sprintf(`{"envelope_id": %q, "type": %q, "payload": %s}`, name, kind, frame)
+	return fmt.Sprintf(`{"envelope_id": %q, "type": %q, "accepts_response_payload": %t, "payload": %s}`, name, kind, isForm, frame)
 }
 
 func (box *rig) send(frame string) json.RawMessage {
@@ -92,6 +93,5 @@ func (box *rig) replayOther(frame string) {
 }
 
 func TestUnreadableEnvelopeIsAcknowledged(t *testing.T) {
-	box := lease(t)
-	box.replayOther(`{"envelope_id": "from-the-future", "type": "hologram", "payload": {}}`)
+	share(t).replayOther(`{"envelope_id": "from-the-future", "type": "hologram", "payload": {}}`)
 }

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +22,7 @@ func TestAutomaticRepair(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			box := lease(t)
 			if rules != "" {
-				box.applyRules(rules)
+				box.applyFile(rules)
 			}
 			n := box.freshNode()
 			n.fault("clock-unsynced", "")
@@ -52,16 +51,14 @@ func TestAutomaticRepair(t *testing.T) {
 
 func TestPausedDetectorRunsNothingUntilResumed(t *testing.T) {
 	box := lease(t)
-	box.applyRules(strings.Replace(ntpRule(t), "paused: false", "paused: true", 1))
+	box.applyFile(strings.Replace(ntpRule(t), "paused: false", "paused: true", 1))
 	n := box.freshNode()
 	n.fault("clock-unsynced", "")
 
-	if card := n.awaitCard("is held", "is paused"); len(card.Buttons) > 0 {
-		t.Errorf("a paused rule has buttons: %+v", card.Buttons)
-	}
+	n.wantButtons(n.awaitCard("is held", "is paused"))
 	n.wantUnvisited()
 
-	box.applyRules(ntpRule(t))
+	box.applyFile(ntpRule(t))
 	n.awaitHealed()
 	n.wantRepairs("restart-ntpd")
 }
@@ -74,7 +71,7 @@ func TestDiagnosedRepair(t *testing.T) {
 		"runtime-message-too-large-early":     {"dead containers; the list fits again"},
 	} {
 		t.Run(fault, func(t *testing.T) {
-			box := lease(t)
+			box := share(t)
 			n := box.freshNode()
 			n.fault(fault, "")
 
@@ -91,7 +88,7 @@ func TestDiagnosedRepair(t *testing.T) {
 }
 
 func TestOldEventDoesNotExplainANewStall(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
 	n.fault("runtime-message-too-large-early", "")
 	n.awaitHealed()
@@ -105,14 +102,12 @@ func TestOldEventDoesNotExplainANewStall(t *testing.T) {
 }
 
 func TestApprovedRepair(t *testing.T) {
-	box := lease(t)
+	box := share(t)
 	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 
 	ask := n.awaitAsk("restart-runtime")
-	if woken := n.awaitReply("Approve or deny").Notified; !slices.Equal(woken, []string{"approver", "approver2"}) {
-		t.Errorf("the ask woke %v, want both approvers", woken)
-	}
+	n.awaitCall("Approve or deny", "approver", "approver2")
 	ask.clickRefused("viewer", "approve", "only approvers")
 	ask.clickRefused("viewer", "deny", "only approvers")
 	ask.clickRefused("outsider", "approve", "another workspace")
@@ -145,14 +140,19 @@ func TestDenyEndsIt(t *testing.T) {
 	n.awaitCard("Denied by <@UAPPROVER2>")
 	ask.clickRefused("approver", "approve", "no longer open")
 
+	const reason = "the vendor is looking at it"
+	objections, err := box.Slack.Submit(t.Context(), "approver2", n.awaitModal("approver2", "Denied").ID, reason)
+	if err != nil || len(objections) > 0 {
+		t.Fatalf("giving a reason: %v, %v", objections, err)
+	}
+	n.awaitReply("@approver2 gave a reason: " + reason)
+
 	// A whole story on another node gives a restarted bot the time to ask again, if it would.
 	box.restartBot(nil, nil)
 	other := box.freshNode()
 	other.fault("clock-unsynced", "")
 	other.awaitHealed()
-	if card := n.awaitCard("Denied by"); len(card.Buttons) > 0 {
-		t.Errorf("a denied card has buttons: %+v", card.Buttons)
-	}
+	n.wantButtons(n.awaitCard("Denied by", reason))
 	n.wantUntouched()
 
 	n.fault("healthy", "")
@@ -160,10 +160,9 @@ func TestDenyEndsIt(t *testing.T) {
 }
 
 func TestLadderClimbsAndRunsOut(t *testing.T) {
-	box := lease(t)
-	box.applyRules(repairer(`{rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [
-  {nodeOperation: restart-runtime, approval: none}, {nodeOperation: restart-kubelet}]}]}`))
-	n := box.freshNode()
+	n := share(t).freshNode()
+	n.ownRules(`{rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [
+  {nodeOperation: restart-runtime, approval: none}, {nodeOperation: restart-kubelet}]}]}`)
 	n.fault("pleg-unhealthy", "nothing")
 
 	n.awaitCard(n.name+" needs you", "no healer is left", "What you can do")
@@ -175,7 +174,7 @@ func TestLadderClimbsAndRunsOut(t *testing.T) {
 
 func TestFaultWithNoRuleNeedsAClick(t *testing.T) {
 	box := lease(t)
-	box.applyRules(ntpRule(t))
+	box.applyFile(ntpRule(t))
 	n := box.freshNode()
 	n.fault("runtime-message-too-large", "")
 
@@ -193,9 +192,8 @@ func TestStatusAndHelp(t *testing.T) {
 		must(t, err)
 		return reply.Shown
 	}
-	nodes := len(box.State().Nodes)
-
 	n := box.freshNode()
+	nodes := len(box.State().Nodes)
 	n.fault("pleg-unhealthy", "")
 	n.awaitReply("Approve or deny")
 	wantText(t, "status", command(" Status "), "1 needs you", fmt.Sprintf("%d/%d nodes Ready", nodes-1, nodes), "|"+n.name+">", "PLEG is stalled", "Waiting for approval")
@@ -205,15 +203,13 @@ func TestStatusAndHelp(t *testing.T) {
 
 func TestApprovedStepThatIsHeldCanStillBeDenied(t *testing.T) {
 	box := lease(t)
-	box.applyRules(repairer(`{limits: {maxDisrupted: 0}, rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-runtime}]}]}`))
+	box.applyRules(`{limits: {maxDisrupted: 0}, rules: [{detector: {type: cause, cause: pleg-unhealthy}, healers: [{nodeOperation: restart-runtime}]}]}`)
 	n := box.freshNode()
 	n.fault("pleg-unhealthy", "")
 	ask := n.awaitAsk("restart-runtime")
 	ask.click("approver", "approve")
 
-	if card := n.awaitCard("Approved by <@UAPPROVER>", "maxDisrupted is 0"); len(card.Buttons) != 1 || card.Buttons[0].ActionID != "deny" {
-		t.Errorf("buttons = %+v, want only deny", card.Buttons)
-	}
+	n.wantButtons(n.awaitCard("Approved by <@UAPPROVER>", "maxDisrupted is 0"), "deny")
 	ask.click("approver2", "deny")
 	n.awaitCard("Denied by <@UAPPROVER2>")
 	n.wantUntouched()
