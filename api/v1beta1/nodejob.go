@@ -158,7 +158,7 @@ type Reason string
 const (
 	// ReasonUncordoned means that a person lifted the cordon, which cancels a repair.
 	ReasonUncordoned Reason = "Uncordoned"
-	// ReasonReleased means that a job which parked the node no longer holds its cordon.
+	// ReasonReleased means that a job which parked the node, or one of unknown result, no longer holds its slot.
 	ReasonReleased Reason = "Released"
 	// ReasonNoNewBoot means that a reboot was sent and the node showed no new boot id.
 	ReasonNoNewBoot Reason = "NoNewBoot"

@@ -13,10 +13,8 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/store"
 )
-
-// errVoted ends a pass whose decision a click has overtaken. The click has queued the next.
-var errVoted = errors.New("a vote came in during the pass")
 
 // errUncounted ends a pass that has come to want a new job without having read the others live.
 var errUncounted = errors.New("the decision changed during the pass")
@@ -44,22 +42,23 @@ func (e *Engine) dispatch(ctx context.Context, name string, latest *incident.Inc
 	creates := e.stillCreates(name, latest, first)
 	r, err := e.readForDispatch(ctx, name, latest, creates)
 	if err != nil {
-		return incident.Decision{}, nil, err
+		r = first
+		r.LiveError = err.Error() // which holds every step, and says so on the card
 	}
 	if len(r.Votes) != len(first.Votes) {
-		return incident.Decision{}, nil, errVoted
+		return incident.Decision{}, nil, store.ErrVoted
 	}
 	r.Approvals.People, r.Costs, r.CostError = people, first.Costs, first.CostError
 	decision := e.decide(ctx, latest, r)
 	if decision.Create && !creates {
 		return incident.Decision{}, nil, errUncounted
 	}
-	if err := e.commit(name, latest, &decision); err != nil {
+	if err := e.commit(name, latest, r, &decision); err != nil {
 		return decision, r, err
 	}
 	// With the decision on file no more answers are taken. One that slipped in since the read may be a no.
 	if votes, err := e.Store.Votes(latest.ID); err != nil || len(votes) != len(r.Votes) {
-		return decision, r, cmp.Or(err, errVoted)
+		return decision, r, cmp.Or(err, store.ErrVoted)
 	}
 	if decision.Create {
 		err = e.create(ctx, &decision)

@@ -98,7 +98,7 @@ func (e *Engine) Run(ctx context.Context) {
 
 func (e *Engine) failed(key string, err error) {
 	// Losing a conditional write is how two writers take turns.
-	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !errors.Is(err, errVoted) && !errors.Is(err, errUncounted) {
+	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !errors.Is(err, store.ErrVoted) && !errors.Is(err, errUncounted) {
 		e.Log.Warn("a pass failed and will be repeated", "key", key, "error", err)
 	}
 }

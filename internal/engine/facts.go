@@ -90,7 +90,7 @@ func (e *Engine) readNode(ctx context.Context, r *reading, node *corev1.Node, la
 }
 
 func mayDisrupt(f policy.Fault) bool {
-	return slices.ContainsFunc(f.Ladder, func(step policy.Step) bool { return step.Disruptive() })
+	return slices.ContainsFunc(f.Ladder, func(step policy.Step) bool { return step.Disruptive() || step.Name == policy.OpRestartKubelet })
 }
 
 // events returns what the node has reported, and what its jobs have found on it.

@@ -6,7 +6,10 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/diagnosis"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -27,7 +30,7 @@ func (e *Engine) recount(name string) {
 	was, _ := e.fleet.census.Member(name)
 	var is policy.Member
 	if node := e.Watcher.Node(name); node != nil {
-		is = policy.MemberOf(node, len(e.Rules().Faults(node, nil, now)) > 0)
+		is = policy.MemberOf(node, e.isSick(node))
 		e.fleet.census.Set(name, is)
 	} else {
 		e.fleet.census.Delete(name)
@@ -41,6 +44,15 @@ func (e *Engine) recount(name string) {
 	if freed || was != is && was != (policy.Member{}) && (was.Sick || was.ControlPlane || was.Instance != is.Instance) {
 		e.wakeHeld()
 	}
+}
+
+// isSick leaves out a condition that never clears, once the machine has shown its fault to be over.
+func (e *Engine) isSick(node *corev1.Node) bool {
+	if len(diagnosis.Latched(node)) > 0 {
+		latest, _ := e.latest(node.Name) // without it the condition counts, which errs on the side of holding
+		node = latest.Believed(node)
+	}
+	return len(e.Rules().Faults(node, nil, e.Now())) > 0
 }
 
 // bearing returns the bot's own jobs that a guard may still count.
@@ -58,7 +70,7 @@ func bearing(jobs []v1beta1.NodeJob, now time.Time) []*v1beta1.NodeJob {
 func slotsOf(jobs []*v1beta1.NodeJob) int {
 	slots := 0
 	for _, job := range jobs {
-		for _, takes := range []bool{!job.Status.Phase.Finished(), policy.Disrupts(job), policy.Parks(job)} {
+		for _, takes := range []bool{!job.Status.Phase.Finished(), policy.Disrupts(job), policy.AwaitsCure(job), policy.Parks(job)} {
 			if takes {
 				slots++
 			}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -33,7 +34,7 @@ func (e *Engine) pass(ctx context.Context, name string) error {
 	if dispatches(&decision) {
 		decision, r, err = e.dispatch(ctx, name, &latest, r)
 	} else {
-		err = e.commit(name, &latest, &decision)
+		err = e.commit(name, &latest, r, &decision)
 	}
 	if err != nil {
 		return err
@@ -96,19 +97,17 @@ func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
 }
 
 // commit stores the decision's incident, and arranges the next pass.
-func (e *Engine) commit(name string, before *incident.Incident, decision *incident.Decision) error {
+func (e *Engine) commit(name string, before *incident.Incident, r *reading, decision *incident.Decision) error {
 	after := decision.Incident
 	if after.Announced() && !after.Equal(before) {
-		if err := e.Store.SaveIncident(after); err != nil {
+		if err := e.save(before, &after, r.Votes); err != nil {
 			return fmt.Errorf("write the state file: %w", err)
 		}
-		if before.ID != after.ID || before.State() != after.State() {
-			lead := after.Lead()
-			e.Log.Info("incident", "node", name, "id", after.ID, "state", lead.State, "problem", lead.Key, "reason", lead.Wait.Reason)
-		}
-		e.Committed(after.ID)
 	}
 	e.drafts.set(name, after, after.Active() && !after.Announced())
+	if !slices.EqualFunc(before.Latches, after.Latches, func(a, b incident.Latch) bool { return a.Over == b.Over }) {
+		e.recount(name)
+	}
 	e.blips.set(name, decision.Blips, len(decision.Blips) > 0)
 	e.held.set(name, struct{}{}, after.InStorm || slices.ContainsFunc(after.Problems, func(p incident.Problem) bool {
 		return p.State == incident.Held || p.State == incident.NeedsHuman
@@ -125,6 +124,23 @@ func (e *Engine) commit(name string, before *incident.Incident, decision *incide
 	case !decision.Wake.IsZero():
 		e.nodeQueue.AddAfter(name, decision.Wake.Sub(e.Now()))
 	}
+	return nil
+}
+
+func (e *Engine) save(before, after *incident.Incident, votes []approvals.Vote) (err error) {
+	if before.ID != after.ID {
+		if votes, err = e.Store.Votes(after.ID); err != nil {
+			return err
+		}
+	}
+	if err := e.Store.SaveIncident(*after, len(votes)); err != nil {
+		return err
+	}
+	if before.ID != after.ID || before.State() != after.State() {
+		lead := after.Lead()
+		e.Log.Info("incident", "node", after.Node.Name, "id", after.ID, "state", lead.State, "problem", lead.Key, "reason", lead.Wait.Reason)
+	}
+	e.Committed(after.ID)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package incident
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -36,6 +37,11 @@ func (p *pass) hasJob(pr *Problem) bool {
 	return true
 }
 
+// cureBy is when a fault that still shows has outlasted the run.
+func (p *pass) cureBy(run *Run) time.Time {
+	return latestOf(run.FinishedAt, p.WatchedSince).Add(p.Timing.CureTimeout)
+}
+
 // awaitsResult reports whether it is too early, or impossible, to judge the last repair.
 func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 	last := p.lastRepair(pr.Key)
@@ -43,15 +49,18 @@ func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 		return false
 	}
 	if last.Phase == v1beta1.PhaseUnknown {
-		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: fmt.Sprintf(
-			"It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)})
+		text := fmt.Sprintf("It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)
+		if job := p.job(last.Job); job != nil && policy.Disrupts(job) {
+			text += " It counts against limits.maxDisrupted until the node is well or someone takes it."
+		}
+		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: text})
 		return true
 	}
 	if last.Phase != v1beta1.PhaseSucceeded || last.Outlasted || last.Operation == policy.OpCordon {
 		return false
 	}
 
-	deadline := latestOf(last.FinishedAt, p.WatchedSince).Add(p.Timing.CureTimeout)
+	deadline := p.cureBy(last)
 	if f.Lingers {
 		deadline = deadline.Add(p.Timing.CureTimeout)
 	}

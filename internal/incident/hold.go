@@ -53,6 +53,8 @@ func (p *pass) unreadable(risk v1beta1.Risk) *policy.Wait {
 	switch {
 	case p.Blind:
 		return &policy.Wait{Reason: "blind", Text: "The bot's watch of the cluster is broken, so it cannot count the sick nodes. Repairs resume when it is back."}
+	case p.LiveError != "":
+		return p.cannotRead("the rules and the other nodes' jobs", p.LiveError)
 	case p.PodsError != "" && risk != v1beta1.RiskLow:
 		return p.cannotRead("protected pods", p.PodsError)
 	}

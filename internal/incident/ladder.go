@@ -23,11 +23,11 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 }
 
 func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait) {
+	left := untried(f.Ladder, slices.DeleteFunc(p.openRuns(pr.Key), p.lostItsCordon))
 	// A forced reboot finishes the attempt that the ordinary one began, so the limit on attempts does not keep it from being offered.
-	if f.Forced != nil && p.ignoredReboot(pr) {
+	if f.Forced != nil && p.needsForce(pr, left) {
 		return *f.Forced, nil
 	}
-	left := untried(f.Ladder, p.openRuns(pr.Key))
 	switch {
 	case f.TellOnly:
 		return policy.Step{}, &policy.Wait{Reason: "no-healer", Text: fmt.Sprintf("Rule %s has no healers, so the bot only tells.", f.Rule)}
@@ -35,6 +35,8 @@ func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait
 		return policy.Step{}, &policy.Wait{Reason: "no-healer", Text: "No healer can help with this fault."}
 	case len(left) == 0:
 		return policy.Step{}, &policy.Wait{Reason: "out-of-healers", Text: "The fault is still there, and no healer is left to try."}
+	case policy.Plans(left[0].Steps, v1beta1.ActionReboot) && p.ignoredReboot(left[0].Name) != nil:
+		return policy.Step{}, &policy.Wait{Reason: "reboot-sent", Text: "A reboot has been sent and has shown no new boot id, and it is never sent twice."}
 	}
 	step := left[0]
 	// Nobody is woken for a suspended step while the next is harmless and can run by itself.
@@ -47,14 +49,24 @@ func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait
 	return step, p.Limits.Attempts(p.attempts(pr.Key))
 }
 
-// ignoredReboot reports whether the last repair was a reboot that has not happened, not even late.
-func (p *pass) ignoredReboot(pr *Problem) bool {
-	last := p.lastRepair(pr.Key)
-	if last == nil || last.Reason != v1beta1.ReasonNoNewBoot || last.Operation != policy.OpReboot {
-		return false
+// ignoredReboot returns a reboot that was sent on this boot and has not happened, not even late. It goes
+// by the node and not by the problem, because a machine that hangs on its way down shows another fault.
+func (p *pass) ignoredReboot(operation string) *v1beta1.NodeJob {
+	for i := range p.Jobs {
+		job := &p.Jobs[i]
+		ignored := job.Status.Reason == v1beta1.ReasonNoNewBoot || job.Status.Phase == v1beta1.PhaseUnknown
+		if ignored && job.Spec.Operation == operation && p.isForThisNode(job) && job.Spec.BootID == p.Node.BootID && job.Status.Outcome == "" {
+			return job
+		}
 	}
-	job := p.job(last.Job)
-	return job != nil && job.Spec.BootID == p.Node.BootID
+	return nil
+}
+
+// needsForce reports whether a power cut is what is left for the problem.
+func (p *pass) needsForce(pr *Problem, left []policy.Step) bool {
+	job := p.ignoredReboot(policy.OpReboot)
+	return job != nil && job.Status.Reason == v1beta1.ReasonNoNewBoot && p.ignoredReboot(policy.OpForceReboot) == nil &&
+		(p.related(pr, job.Spec.Problem) || len(left) > 0 && left[0].Name == policy.OpReboot)
 }
 
 func (p *pass) suspended(step policy.Step) bool { return p.Limits.Suspended(p.Fleet, step.Name) != "" }
@@ -63,8 +75,13 @@ func (p *pass) suspended(step policy.Step) bool { return p.Limits.Suspended(p.Fl
 // not get as far as an exit code, or one of unknown result may still be at work.
 func (p *pass) inDoubt(pr *Problem) bool {
 	last := p.lastRepair(pr.Key)
-	return last != nil && last.Phase != v1beta1.PhaseSucceeded && !last.Exited ||
+	return last != nil && last.Phase != v1beta1.PhaseSucceeded && !last.Exited || p.ignoredReboot(policy.OpReboot) != nil ||
 		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Phase == v1beta1.PhaseUnknown && r.Outcome == "" })
+}
+
+// lostItsCordon tells a run that parked the node before a reboot uncordoned it. Its step is due again.
+func (p *pass) lostItsCordon(run *Run) bool {
+	return run.Phase == v1beta1.PhaseSucceeded && run.Reason == v1beta1.ReasonReleased && !p.Node.Cordoned
 }
 
 func unaskedAfter(ladder []policy.Step, step policy.Step) string {

@@ -53,7 +53,7 @@ func (p *pass) isUnderRepair() bool {
 
 // hasLetGo reports whether the bot has no further step in view for the problem.
 func (p *pass) hasLetGo(pr *Problem) bool {
-	return pr.State == NeedsHuman && pr.Ask == nil || p.Node.Taken() || p.mustNotHold(pr)
+	return pr.State == NeedsHuman || p.Node.Taken() || p.mustNotHold(pr)
 }
 
 // mustNotHold reports whether the bot has been told to keep nothing on the node.
@@ -63,7 +63,11 @@ func (p *pass) mustNotHold(pr *Problem) bool {
 }
 
 // unparked says why a job that parked the node is to hold it no longer. The end of its fault does that too.
+// A job of unknown result likewise gives up its slot once a person has taken the node.
 func (p *pass) unparked(job *v1beta1.NodeJob) v1beta1.Reason {
+	if job.Status.Phase == v1beta1.PhaseUnknown && policy.Disrupts(job) && p.isForThisNode(job) && p.Node.Taken() {
+		return v1beta1.ReasonReleased
+	}
 	if !job.Status.Phase.Finished() || !policy.Parks(job) || !p.isForThisNode(job) {
 		return ""
 	}

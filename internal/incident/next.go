@@ -48,6 +48,8 @@ type Facts struct {
 	Fleet     policy.Fleet
 	// Blind is set while the watch behind Fleet is not known to be current.
 	Blind bool
+	// LiveError says why the rules or the jobs could not be read live, as they must be before a job.
+	LiveError string
 	// LeftAlone says why the node is not the bot's to touch.
 	LeftAlone *policy.Wait
 	// CannotRepair says why no job can reach this node, if none can.

@@ -73,7 +73,11 @@ func (p *pass) advanceOrCancel(job *v1beta1.NodeJob) Order {
 		return Order{Verb: Advance, Job: job}
 	}
 	if why := p.overtaken(job); why != "" {
-		return cancel(job, job.Spec.Operation+" did not run. "+why)
+		order := cancel(job, job.Spec.Operation+" did not run. "+why)
+		if pr := p.problem(job.Spec.Problem); pr != nil && pr.Veto != nil && job.Spec.RequestedBy != probeRequester {
+			order.Outcome = "" // it stays on the ladder, so that with the state file lost the step needs a click
+		}
+		return order
 	}
 	if run := p.run(job.Name); run != nil && !run.BlindSince.IsZero() {
 		return Order{}

@@ -121,7 +121,7 @@ func (p *pass) startProbe(pr *Problem, f *policy.Fault) bool {
 	if !p.wasRepaired(pr.Key) && cmp.Or(p.Limits.Storm(p.Fleet), p.Limits.Hourly(p.Fleet)) != nil {
 		return false
 	}
-	if wait := cmp.Or(p.nodeIsBusy(), p.Limits.AtOnce(p.Fleet)); wait != nil {
+	if wait := cmp.Or(p.unreadable(p.Probe.Risk), p.nodeIsBusy(), p.Limits.AtOnce(p.Fleet)); wait != nil {
 		if pr.Ask == nil {
 			p.halt(pr, Held, *wait)
 		}

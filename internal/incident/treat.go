@@ -14,7 +14,7 @@ func (p *pass) treat(pr *Problem, f *policy.Fault) {
 		return
 	}
 	step, ok := p.chooseStep(pr, f)
-	if !ok {
+	if !ok || p.inheritsVeto(pr, step) {
 		return
 	}
 	p.show(pr, f, step)

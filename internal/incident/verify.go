@@ -18,6 +18,11 @@ func (p *pass) verify(pr *Problem) {
 	}
 	if other := p.successor(pr); other != nil {
 		pr.ClearSince = time.Time{}
+		// A repair that only turns one fault into another has failed too.
+		if last := p.lastRepair(pr.Key); last != nil && last.Phase == v1beta1.PhaseSucceeded && canCure(last.Operation) {
+			last.Outlasted = last.Outlasted || !p.now.Before(p.cureBy(last))
+			p.wakeAt(p.cureBy(last))
+		}
 		p.halt(pr, Verifying, policy.Wait{Reason: reasonChanged, Text: "The same signal now shows another cause: " + other.Title + "."})
 		return
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // Veto is a person's no. It holds until the fault has ended.
@@ -46,6 +47,17 @@ func (p *pass) hearVeto(pr *Problem) {
 		veto.Reason, pr.Veto = vote.Note, &veto
 		p.note(Entry{Key: "reason/" + veto.Ask, Kind: EntryDenied, Text: fmt.Sprintf("@%s gave a reason: %s", vote.By.Name, vote.Note)})
 	}
+}
+
+// inheritsVeto keeps a no in force when the same signal is read as another cause. A denial does not extend to a low-risk step.
+func (p *pass) inheritsVeto(pr *Problem, step policy.Step) bool {
+	for _, other := range p.inc.Problems {
+		if other.Veto != nil && !other.State.Ended() && p.related(pr, other.Key) && (other.Veto.Verb != Denied || step.Disruptive()) {
+			pr.Veto = other.Veto
+			return p.handsOff(pr)
+		}
+	}
+	return false
 }
 
 // predates reports whether the run belongs to an earlier spell of the problem.

@@ -173,7 +173,7 @@ func (c *Census) Fleet(name string, jobs []*v1beta1.NodeJob, joinedBy, now time.
 		if !job.Status.Phase.Finished() {
 			fleet.OpenJobs++
 		}
-		if Disrupts(job) {
+		if Disrupts(job) || AwaitsCure(job) && c.members[job.Spec.NodeName].Sick {
 			disrupted.Insert(job.Spec.NodeName)
 		}
 		if Parks(job) {

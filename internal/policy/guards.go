@@ -51,7 +51,7 @@ func (l Limits) disruption(fleet Fleet, op Operation) *Wait {
 		return nil
 	}
 	return &Wait{Reason: "too-many-disrupted", Text: fmt.Sprintf(
-		"Other nodes of this pool with a disruptive job open: %s, and limits.maxDisrupted is %d. This one starts when a slot is free.",
+		"Other nodes of this pool in a disruptive repair: %s, and limits.maxDisrupted is %d. This one starts when a slot is free.",
 		counted(fleet.Disrupted), l.MaxDisrupted)}
 }
 

@@ -105,6 +105,9 @@ func TestWhichJobsHoldASlot(t *testing.T) {
 		{"running", jobOn("peer", hurts, 0, status{Phase: v1beta1.PhaseRunning}), 1, 0, 1},
 		{"in another pool", jobOn("far", hurts, 0, status{}), 0, 0, 0},
 		{"of unknown result", jobOn("peer", hurts, 0, status{Phase: v1beta1.PhaseUnknown}), 1, 0, 1},
+		{"done, and the node is well", jobOn("peer", hurts, 0, status{Phase: v1beta1.PhaseSucceeded}), 0, 0, 0},
+		{"done, and the node is still sick", jobOn("sick", hurts, 0, status{Phase: v1beta1.PhaseSucceeded}), 1, 0, 0},
+		{"done, and outlasted", jobOn("sick", hurts, 0, status{Phase: v1beta1.PhaseSucceeded, Outlasted: true}), 0, 0, 0},
 		{"on a deleted node", jobOn("gone", hurts, 0, status{Phase: v1beta1.PhaseRunning}), 1, 0, 0},
 		{"closed with its deleted node", jobOn("gone", hurts, 0, status{Phase: v1beta1.PhaseUnknown, Outcome: v1beta1.OutcomeNotCured}), 0, 0, 0},
 		{"parked", jobOn("peer", cordons, 0, status{Phase: v1beta1.PhaseSucceeded}), 0, 1, 1},
@@ -114,6 +117,7 @@ func TestWhichJobsHoldASlot(t *testing.T) {
 		c.Set("self", Member{Pool: "p", ControlPlane: true, Ready: true})
 		c.Set("peer", Member{Pool: "p", ControlPlane: true, Ready: true})
 		c.Set("far", Member{Pool: "q"})
+		c.Set("sick", Member{Pool: "p", Sick: true})
 		if f := c.Fleet("self", []*v1beta1.NodeJob{tc.job}, now, now); len(f.Disrupted) != tc.pool || len(f.Parked) != tc.park || len(f.ControlPlaneOut) != tc.plane {
 			t.Errorf("%s: fleet = %+v", tc.name, f)
 		}

@@ -10,7 +10,14 @@ func IsOpen(job *v1beta1.NodeJob) bool {
 // Disrupts reports whether a job counts against the limit of disrupted nodes.
 func Disrupts(job *v1beta1.NodeJob) bool {
 	status := &job.Status
-	return job.Spec.Risk != v1beta1.RiskLow && (!status.Phase.Finished() || status.Phase == v1beta1.PhaseUnknown && status.Outcome == "")
+	return job.Spec.Risk != v1beta1.RiskLow && (!status.Phase.Finished() || status.Phase == v1beta1.PhaseUnknown && status.Outcome == "" && status.Reason == "")
+}
+
+// AwaitsCure reports whether a disruptive job has ended, and it is too early to say that it has not helped.
+// It keeps its slot while its node is sick, so that a harmful repair does not run through a pool.
+func AwaitsCure(job *v1beta1.NodeJob) bool {
+	status := &job.Status
+	return job.Spec.Risk != v1beta1.RiskLow && status.Phase == v1beta1.PhaseSucceeded && status.Outcome == "" && !status.Outlasted && !parks(job.Spec.Steps)
 }
 
 // Parks reports whether a job keeps its node cordoned, or is about to.

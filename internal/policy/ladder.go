@@ -11,10 +11,11 @@ import (
 
 // The built-in operations that the bot treats in a way of their own.
 const (
-	OpProbe       = "collect-diagnostics"
-	OpCordon      = "cordon"
-	OpReboot      = "reboot"
-	OpForceReboot = "force-reboot"
+	OpProbe          = "collect-diagnostics"
+	OpCordon         = "cordon"
+	OpRestartKubelet = "restart-kubelet"
+	OpReboot         = "reboot"
+	OpForceReboot    = "force-reboot"
 )
 
 // Step is one rung of a ladder.
@@ -85,7 +86,7 @@ var withoutDrain = map[string]string{
 // fitted returns the operation as it would run on this node.
 func fitted(op Operation, on host) Operation {
 	// Pods can lose their devices when kubelet restarts.
-	if op.Name == "restart-kubelet" && on.holdDevices {
+	if op.Name == OpRestartKubelet && on.holdDevices {
 		op.Risk = v1beta1.RiskDisruptive
 	}
 	if description, drains := withoutDrain[op.Name]; drains && on.podsCannotStop {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 
 	bolt "go.etcd.io/bbolt"
@@ -48,9 +49,16 @@ func (s *Store) IncidentIDs() ([]string, error) {
 	})
 }
 
-// SaveIncident stores the incident as its node's latest.
-func (s *Store) SaveIncident(inc incident.Incident) error {
+// ErrVoted means that a vote has come in since the incident's votes were read.
+var ErrVoted = errors.New("a vote came in during the pass")
+
+// SaveIncident stores the incident as its node's latest, unless it has votes beyond
+// those that it was decided on. So no answer is taken for an ask that is then withdrawn unheard.
+func (s *Store) SaveIncident(inc incident.Incident, votesSeen int) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
+		if votes, err := get[[]approvals.Vote](tx, bucketVotes, inc.ID); err != nil || len(votes) != votesSeen {
+			return cmp.Or(err, ErrVoted)
+		}
 		return errors.Join(
 			put(tx, bucketIncidents, inc.ID, inc),
 			tx.Bucket(bucketLatest).Put([]byte(inc.Node.Name), []byte(inc.ID)))

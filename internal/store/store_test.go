@@ -39,7 +39,7 @@ func TestEverythingSurvivesARestart(t *testing.T) {
 	before := open(t, path)
 	current, vote, sent := sick("b", "node-1", incident.Held), approvals.Vote{Request: "ask"}, Delivery{TS: "1.000001", Told: 2}
 	for _, inc := range []incident.Incident{sick("z", "node-1", incident.Healed), current, sick("c", "node-2", incident.Healed)} {
-		must(t, before.SaveIncident(inc))
+		must(t, before.SaveIncident(inc, 0))
 	}
 	must(t, before.AddVote("b", func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return vote, nil }))
 	refusal := before.AddVote("b", func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return vote, approvals.ErrClosed })
@@ -109,4 +109,16 @@ func TestEmptyFileIsANewOne(t *testing.T) {
 	if open(t, path).ID() == "" {
 		t.Error("the file has no id")
 	}
+}
+
+func TestIncidentThatMissedAVoteIsNotSaved(t *testing.T) {
+	s, err := Open(filepath.Join(t.TempDir(), "state.db"))
+	must(t, err)
+	defer s.Close()
+	inc := incident.Incident{ID: "a-1", Node: incident.Node{Name: "node-1"}}
+	must(t, s.AddVote(inc.ID, func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return approvals.Vote{}, nil }))
+	if err := s.SaveIncident(inc, 0); !errors.Is(err, ErrVoted) {
+		t.Errorf("error = %v, want ErrVoted", err)
+	}
+	must(t, s.SaveIncident(inc, 1))
 }

@@ -45,6 +45,9 @@ var mutations = []mutation{
 	{"waiver", incident + "drain.go", "verdict.Outcome == approvals.Approved && ", ""},
 	{"forced-reboot-asks", "internal/policy/ladder.go", "max(ladder[i].Approvals, 1)", "0"},
 	never("veto", incident+"hold.go", "pr.Veto != nil"),
+	never("veto-across-causes", incident+"treat.go", "p.inheritsVeto(pr, step)"),
+	never("reboot-once", incident+"ladder.go", "p.ignoredReboot(left[0].Name) != nil"),
+	never("slot-until-well", "internal/policy/census.go", "AwaitsCure(job)"),
 	{"stop", incident + "veto.go", "p.vote(run.Job, Stop)", `p.vote("", Stop)`},
 	{"uncordon", incident + "marks.go", "return v1beta1.ReasonUncordoned", "return v1beta1.ReasonReleased"},
 
