@@ -32,13 +32,15 @@ const (
 	Healed           State = "healed"
 	Recovered        State = "recovered"
 	Gone             State = "gone"
+	// Done ends a repair that a person asked for on a node with no fault.
+	Done State = "done"
 )
 
 // Ended reports whether the state is final, short of a relapse.
-func (s State) Ended() bool { return s == Healed || s == Recovered || s == Gone }
+func (s State) Ended() bool { return s == Healed || s == Recovered || s == Gone || s == Done }
 
 // urgency orders the states by which should speak for the incident.
-var urgency = []State{AwaitingApproval, NeedsHuman, Repairing, Held, Verifying, Gone, Healed, Recovered, Watching}
+var urgency = []State{AwaitingApproval, NeedsHuman, Repairing, Held, Verifying, Gone, Healed, Recovered, Done, Watching}
 
 // Urgency is lower for a state that needs a person sooner.
 func (s State) Urgency() int { return slices.Index(urgency, s) }
@@ -74,7 +76,8 @@ type Problem struct {
 	Rule         string   `json:"rule,omitempty"`
 	// Mistake names a skipped rule that was meant for this fault.
 	Mistake string `json:"mistake,omitempty"`
-	// Approvers are the rule's own, if it has any.
+	// Channel and Approvers are the rule's own, if it has any.
+	Channel   string   `json:"channel,omitempty"`
 	Approvers []string `json:"approvers,omitempty"`
 
 	State State `json:"state"`
@@ -84,6 +87,10 @@ type Problem struct {
 	Next *Plan `json:"next,omitempty"`
 	Ask  *Ask  `json:"ask,omitempty"`
 	Veto *Veto `json:"veto,omitempty"`
+	// Request is a repair that a person has asked for, until its job is created.
+	Request *Request `json:"request,omitempty"`
+	// WouldRun is the step that observe mode has held back.
+	WouldRun string `json:"wouldRun,omitempty"`
 	// Requester is the person who last had the bot ask.
 	Requester approvals.Person `json:"requester,omitzero"`
 	// ProtectedSince is when protected pods were first found in the way of a step.

@@ -24,6 +24,9 @@ type Node struct {
 	CreatedAt  time.Time `json:"createdAt"`
 	NotReady   bool      `json:"notReady,omitempty"`
 	Cordoned   bool      `json:"cordoned,omitempty"`
+	Image      string    `json:"image,omitempty"`
+	Kernel     string    `json:"kernel,omitempty"`
+	Kubelet    string    `json:"kubelet,omitempty"`
 
 	TakenBy      approvals.Person `json:"takenBy,omitzero"`
 	SnoozedBy    approvals.Person `json:"snoozedBy,omitzero"`
@@ -36,6 +39,7 @@ func Identify(node *corev1.Node, now time.Time) *Node {
 	n := &Node{
 		Name: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID, BootID: node.Status.NodeInfo.BootID,
 		Pool: member.Pool, Zone: member.Zone, CreatedAt: member.CreatedAt, NotReady: !member.Ready, Cordoned: node.Spec.Unschedulable,
+		Image: node.Status.NodeInfo.OSImage, Kernel: node.Status.NodeInfo.KernelVersion, Kubelet: node.Status.NodeInfo.KubeletVersion,
 		TakenBy: signer(node.Annotations[v1beta1.AnnotationTakenBy]),
 	}
 	if until, err := time.Parse(time.RFC3339, node.Annotations[v1beta1.AnnotationSnoozedUntil]); err == nil && until.After(now) {

@@ -125,7 +125,7 @@ func (p *pass) adopt(job *v1beta1.NodeJob) {
 		return
 	}
 	pr.State, pr.Ask = Repairing, nil // the yes is spent
-	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Detail: "NodeJob " + run.Job,
+	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Job: run.Job, Detail: "NodeJob " + run.Job,
 		Text: fmt.Sprintf("Starting %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
 }
 
@@ -187,7 +187,7 @@ func (p *pass) follow(run *Run) {
 }
 
 func result(run *Run, r v1beta1.StepResult) Entry {
-	e := Entry{Key: "finished/" + run.Job, Kind: EntryFailed, Text: run.Message, Output: r.Output}
+	e := Entry{Key: "finished/" + run.Job, Kind: EntryFailed, Job: run.Job, Text: run.Message, Output: r.Output}
 	if run.Phase == v1beta1.PhaseSucceeded {
 		e.Kind = EntrySucceeded
 	}

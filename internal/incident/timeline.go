@@ -36,6 +36,8 @@ type Entry struct {
 	Detail string `json:"detail,omitempty"`
 	// Output is what a script printed.
 	Output string `json:"output,omitempty"`
+	// Job names the NodeJob whose start or result the entry tells.
+	Job string `json:"job,omitempty"`
 	// Problem is the key of the problem that needs a person.
 	Problem string `json:"problem,omitempty"`
 	// Ask is the id of the request that the entry announces.

@@ -46,13 +46,14 @@ func (l Limits) Room(fleet Fleet, op Operation) *Wait {
 	return cmp.Or(l.disruption(fleet, op), l.ControlPlane(fleet, op), l.parking(fleet, op), l.AtOnce(fleet), l.Hourly(fleet))
 }
 
+// disruption names no node, or each hand-over would redraw every card that waits.
 func (l Limits) disruption(fleet Fleet, op Operation) *Wait {
 	if !op.Disruptive() || len(fleet.Disrupted) < l.MaxDisrupted {
 		return nil
 	}
 	return &Wait{Reason: "too-many-disrupted", Text: fmt.Sprintf(
-		"Other nodes of this pool in a disruptive repair: %s, and limits.maxDisrupted is %d. This one starts when a slot is free.",
-		counted(fleet.Disrupted), l.MaxDisrupted)}
+		"Other nodes of this pool in a disruptive repair: %d, and limits.maxDisrupted is %d. This one starts when a slot is free.",
+		len(fleet.Disrupted), l.MaxDisrupted)}
 }
 
 // ControlPlane holds what would take a control-plane node out while enough others are.

@@ -46,7 +46,7 @@ func TestEachGuardNamesItsCountAndLimit(t *testing.T) {
 		{"pool", "maxUnhealthyPerPool: 10%", Fleet{Pool: Count{"p", 10, 2}}, harmless, "2 of 10 nodes in pool p are sick, and repairs stop above 1 (limits.maxUnhealthyPerPool: 10%)"},
 		{"a small pool rounds up", "", Fleet{Pool: Count{"p", 6, 2}}, harmless, ""},
 		{"one node is always allowed", "maxUnhealthyPerPool: 0, maxUnhealthyPerZone: 0", Fleet{Pool: Count{"p", 2, 1}, Zone: Count{"z", 2, 1}}, harmless, ""},
-		{"disrupted", "", Fleet{Disrupted: one}, hurts, "1 (a), and limits.maxDisrupted is 1"},
+		{"disrupted", "", Fleet{Disrupted: one}, hurts, "1, and limits.maxDisrupted is 1"},
 		{"disrupted, with no risk stated", "", Fleet{Disrupted: one}, Operation{}, "maxDisrupted"},
 		{"disrupted, set", "maxDisrupted: 2", Fleet{Disrupted: one}, hurts, ""},
 		{"a harmless step takes no slot", "", Fleet{Disrupted: one, Parked: one, IsControlPlane: true, ControlPlaneOut: one}, harmless, ""},
