@@ -23,10 +23,12 @@ const callTimeout = 10 * time.Second
 type Config struct {
 	// BotToken (xoxb-…) makes calls, and AppToken (xapp-…) opens the socket.
 	BotToken, AppToken string
-	// Channel is the id of the channel for cards.
+	// Channel is the id of the default channel.
 	Channel string
 	// Cluster starts every headline, so that a notification says where it is from.
 	Cluster string
+	// Command is the name of the app's slash command. The default is /noderepair.
+	Command string
 	// APIURL replaces Slack's own address.
 	APIURL string
 	Log    *slog.Logger

@@ -25,18 +25,23 @@ const (
 	KeepWaiting  Action = "keep-waiting"
 	AskNow       Action = "ask-now"
 	ShowDetails  Action = "details"
+	Heal         Action = "heal"
+	FullLog      Action = "full-log"
+	Resume       Action = "resume"
 )
 
 // DenyReason is the form that follows a Deny.
 const DenyReason Action = "deny-reason"
 
-// Button is a button on a card. A list of them shows in its order, up to ten.
+// Button is a button on a card, a reply or a page. A list of them shows in its order, up to ten.
 type Button struct {
 	Action Action
 	// Value comes back in the Click. Slack carries 2,000 bytes of it.
 	Label, Value string
 	// Confirm, if set, is the text of a dialog that asks again before the click counts.
 	Confirm string
+	// URL makes it a link, which needs no Action and reaches no handler.
+	URL string
 }
 
 const (

@@ -5,7 +5,9 @@ import "time"
 // Card is an incident as it stands. Every string is plain text, and may come from a node.
 type Card struct {
 	CardTag
-	Tone Tone
+	// Channel is the id of the channel to post in. Empty means the default one.
+	Channel string
+	Tone    Tone
 	// Headline is the push notification: the ask or the news, and the node.
 	Headline string
 	// Labels are a few words each, such as the state and the pool.
@@ -32,6 +34,8 @@ type Problem struct {
 	Cause string
 	// Context is one line under the cause, such as "Only sick node in this zone."
 	Context string
+	// Memory is one line on how often the node has had this fault, and what cured it.
+	Memory string
 	// Evidence is cut to two short lines on a card that asks for a decision.
 	Evidence []string
 	Tried    []Attempt

@@ -29,6 +29,7 @@ type Answer struct {
 	Refusal *Refusal
 	Details *Details
 	Form    *Form
+	Page    *Page
 }
 
 // Refusal tells a person why their click did nothing.

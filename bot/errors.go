@@ -16,6 +16,9 @@ type SetupError struct {
 
 func (e *SetupError) Error() string { return e.text }
 
+// ErrChannel matches the *SetupError for a channel that is unknown, archived or closed to the bot.
+var ErrChannel = errors.New("the bot cannot post to the channel")
+
 // ErrMessageGone means that the card has been deleted.
 var ErrMessageGone = errors.New("the message is gone from Slack")
 

@@ -83,7 +83,7 @@ type PostedCard struct {
 
 // FindCards returns the bot's cards, newest first: those among the channel's
 // latest 200 messages, and beyond them back to since, within 2,000.
-func (b *Bot) FindCards(ctx context.Context, since time.Time) ([]PostedCard, error) {
+func (b *Bot) FindCards(ctx context.Context, channel string, since time.Time) ([]PostedCard, error) {
 	self, err := b.identity(ctx)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ type problemView struct {
 
 func (p problemView) blocks() []slack.Block {
 	return slices.Concat(
-		present(section, joinPresent("\n", captioned("*Cause:*", p.say(p.Cause)), p.say(p.Context), p.evidence()), p.tried()),
+		present(section, joinPresent("\n", captioned("*Cause:*", p.say(p.Cause)), p.say(p.Context), p.say(p.Memory), p.evidence()), p.tried()),
 		present(unfolded, p.plan(), p.cost(), joinPresent("\n", p.waiting(), p.status()),
 			joinPresent("\n", captioned("*What you can do:*", p.say(p.Advice)), captioned("⚠️", p.say(p.Warning)))),
 		buttonRows(p.Buttons, p.room),

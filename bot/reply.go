@@ -16,6 +16,7 @@ type Reply struct {
 	Output string
 	// Mention holds the ids of the users and user groups to notify. Only a new message notifies; an edit of the card does not.
 	Mention []string
+	Buttons []Button
 }
 
 func (r Reply) render(cluster string) message {

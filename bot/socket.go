@@ -23,8 +23,10 @@ const (
 type Handlers struct {
 	// Click records a click. Its context ends two seconds after the click came.
 	Click func(context.Context, Click) Answer
-	// Status must not wait on the network.
-	Status func() (Status, error)
+	// Command answers a slash command or a mention. Its context ends after 20 seconds.
+	Command func(context.Context, Command) Page
+	// Home draws App Home for a member of the workspace who has opened it.
+	Home func(ctx context.Context, userID string) Page
 }
 
 // Serve answers clicks and commands over Socket Mode until ctx ends. It outlasts any outage.
@@ -103,7 +105,7 @@ func (s *session) receive(ctx context.Context) (err error) {
 func (s *session) answer(ctx context.Context, event socketmode.Event, came time.Time) {
 	switch data := event.Data.(type) {
 	case slack.SlashCommand:
-		s.ack(ctx, event.Request.EnvelopeID, s.command(data))
+		s.ack(ctx, event.Request.EnvelopeID, nil)
 	case slack.InteractionCallback:
 		s.interact(ctx, interaction{&data, event.Request.EnvelopeID, came})
 	case *socketmode.ErrorBadMessage:
