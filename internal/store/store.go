@@ -1,38 +1,67 @@
 // Package store keeps the bot's state in one bbolt file.
 //
-// Format 1. Keys are text, and values are JSON unless stated.
+// Format 1. Keys are text, and values are JSON unless stated. In a key, a time is
+// nanoseconds since 1970 and a serial is the bucket's sequence, each as 8 bytes, big-endian.
 //
-//	meta        "format"    → the format version, as decimal text
-//	            "id"        → random text, made with the file
-//	incidents   incident id → incident.Incident
-//	latest      node name   → id of the node's latest incident, as text
-//	votes       incident id → []approvals.Vote, in order of arrival
-//	deliveries  incident id → Delivery
+//	meta         "format"     → the format version, as decimal text
+//	             "id"         → random text, made with the file
+//	incidents    incident id  → incident.Incident
+//	votes        incident id  → []approvals.Vote, in order of arrival
+//	deliveries   incident id  → Delivery
+//	undelivered  incident id  → empty; there from a save until Slack shows it
+//	summaries    end time, id → a slim incident.Incident; an active one's end is all ones
+//	requests     node name    → []incident.Request, in order of arrival
+//	audit        time, serial → audit.Record
+//	outages      end, serial  → Outage
+//	marks        any name     → what its owner puts there
+//
+// In the indexes, each value is an incident's id, as text.
+//
+//	latest   node name
+//	active   node name, while its latest incident is active
+//	history  node name, NUL, opening time, id; and once more with an empty name
+//	threads  channel, NUL, the card's timestamp
 package store
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/noderepair/noderepair/internal/audit"
 )
 
 // Format is the version of the file that this build reads and writes.
 const Format = 1
 
 var (
-	bucketMeta       = []byte("meta")
-	bucketIncidents  = []byte("incidents")
-	bucketLatest     = []byte("latest")
-	bucketVotes      = []byte("votes")
-	bucketDeliveries = []byte("deliveries")
+	bucketMeta        = []byte("meta")
+	bucketIncidents   = []byte("incidents")
+	bucketVotes       = []byte("votes")
+	bucketDeliveries  = []byte("deliveries")
+	bucketUndelivered = []byte("undelivered")
+	bucketSummaries   = []byte("summaries")
+	bucketRequests    = []byte("requests")
+	bucketAudit       = []byte("audit")
+	bucketOutages     = []byte("outages")
+	bucketMarks       = []byte("marks")
+	bucketLatest      = []byte("latest")
+	bucketActive      = []byte("active")
+	bucketHistory     = []byte("history")
+	bucketThreads     = []byte("threads")
+
+	buckets = [][]byte{
+		bucketMeta, bucketIncidents, bucketVotes, bucketDeliveries, bucketUndelivered, bucketSummaries, bucketRequests,
+		bucketAudit, bucketOutages, bucketMarks, bucketLatest, bucketActive, bucketHistory, bucketThreads,
+	}
 
 	keyFormat = []byte("format")
 	keyID     = []byte("id")
@@ -43,8 +72,9 @@ const lockWait = 2 * time.Second
 
 // Store is an open state file.
 type Store struct {
-	db *bolt.DB
-	id string
+	db      *bolt.DB
+	id      string
+	onAudit atomic.Pointer[func(audit.Record)]
 }
 
 // Open opens the file, or creates it. A file that it refuses is left untouched.
@@ -105,7 +135,7 @@ func (s *Store) prepare(tx *bolt.Tx) error {
 	if err := checkFormat(tx); err != nil {
 		return err
 	}
-	for _, name := range [][]byte{bucketMeta, bucketIncidents, bucketLatest, bucketVotes, bucketDeliveries} {
+	for _, name := range buckets {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
@@ -139,33 +169,3 @@ func (s *Store) ID() string { return s.id }
 
 // Close releases the file.
 func (s *Store) Close() error { return s.db.Close() }
-
-// get returns the zero value for a key that is absent.
-func get[T any](tx *bolt.Tx, bucket []byte, key string) (T, error) {
-	var value T
-	data := tx.Bucket(bucket).Get([]byte(key))
-	if data == nil {
-		return value, nil
-	}
-	if err := json.Unmarshal(data, &value); err != nil {
-		return value, fmt.Errorf("read %s/%s from the state file: %w", bucket, key, err)
-	}
-	return value, nil
-}
-
-func put[T any](tx *bolt.Tx, bucket []byte, key string, value T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return tx.Bucket(bucket).Put([]byte(key), data)
-}
-
-func view[T any](s *Store, read func(*bolt.Tx) (T, error)) (T, error) {
-	var value T
-	err := s.db.View(func(tx *bolt.Tx) (err error) {
-		value, err = read(tx)
-		return err
-	})
-	return value, err
-}

@@ -12,6 +12,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/incident"
 )
 
@@ -34,6 +35,12 @@ func sick(id, node string, state incident.State) incident.Incident {
 	return incident.Incident{ID: id, Node: incident.Node{Name: node}, Problems: []incident.Problem{{Key: "k", State: state}}}
 }
 
+func casting(vote approvals.Vote, err error) func(incident.Incident, []approvals.Vote) (approvals.Vote, audit.Record, error) {
+	return func(incident.Incident, []approvals.Vote) (approvals.Vote, audit.Record, error) {
+		return vote, audit.Record{Kind: audit.Vote}, err
+	}
+}
+
 func TestEverythingSurvivesARestart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "state.db")
 	before := open(t, path)
@@ -41,8 +48,8 @@ func TestEverythingSurvivesARestart(t *testing.T) {
 	for _, inc := range []incident.Incident{sick("z", "node-1", incident.Healed), current, sick("c", "node-2", incident.Healed)} {
 		must(t, before.SaveIncident(inc, 0))
 	}
-	must(t, before.AddVote("b", func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return vote, nil }))
-	refusal := before.AddVote("b", func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return vote, approvals.ErrClosed })
+	must(t, before.AddVote("b", casting(vote, nil)))
+	refusal := before.AddVote("b", casting(vote, approvals.ErrClosed))
 	must(t, before.SaveDelivery("b", sent))
 	must(t, before.Close())
 
@@ -116,7 +123,7 @@ func TestIncidentThatMissedAVoteIsNotSaved(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	inc := incident.Incident{ID: "a-1", Node: incident.Node{Name: "node-1"}}
-	must(t, s.AddVote(inc.ID, func(incident.Incident, []approvals.Vote) (approvals.Vote, error) { return approvals.Vote{}, nil }))
+	must(t, s.AddVote(inc.ID, casting(approvals.Vote{}, nil)))
 	if err := s.SaveIncident(inc, 0); !errors.Is(err, ErrVoted) {
 		t.Errorf("error = %v, want ErrVoted", err)
 	}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"bytes"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/noderepair/noderepair/internal/audit"
+)
+
+// pageSize is how many records one read transaction looks at. A long one would keep the file from growing, and so block writers.
+const pageSize = 500
+
+// OnAudit sets the function that hears of each record once it is on file. It must not block.
+func (s *Store) OnAudit(hear func(audit.Record)) { s.onAudit.Store(&hear) }
+
+// Audit adds the records to the trail.
+func (s *Store) Audit(records ...audit.Record) error {
+	return s.audited(func(*bolt.Tx) ([]audit.Record, error) { return records, nil })
+}
+
+// audited commits a change together with the records that it returns.
+func (s *Store) audited(change func(*bolt.Tx) ([]audit.Record, error)) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		records, err := change(tx)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if record.At.IsZero() {
+				record.At = time.Now()
+			}
+			record.At = record.At.UTC()
+			if err := appendAt(tx, bucketAudit, record.At, record); err != nil {
+				return err
+			}
+			if hear := s.onAudit.Load(); hear != nil {
+				tx.OnCommit(func() { (*hear)(record) })
+			}
+		}
+		return nil
+	})
+}
+
+// Records calls each for the records that the filter picks, oldest first. No transaction is open during a call.
+func (s *Store) Records(filter audit.Filter, each func(audit.Record) error) error {
+	for from := timeKey(filter.Since); from != nil; {
+		page, err := view(s, func(tx *bolt.Tx) (page []audit.Record, err error) {
+			page, from, err = readPage(tx, from, filter)
+			return page, err
+		})
+		if err != nil {
+			return err
+		}
+		for _, record := range page {
+			if err := each(record); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readPage also returns the key at which the next page starts, or nil.
+func readPage(tx *bolt.Tx, from []byte, filter audit.Filter) (page []audit.Record, next []byte, _ error) {
+	until := []byte(never)
+	if !filter.Until.IsZero() {
+		until = timeKey(filter.Until)
+	}
+	seen := 0
+	for key, data := range between(tx, bucketAudit, from, until) {
+		if seen++; seen > pageSize {
+			return page, bytes.Clone(key), nil
+		}
+		record, err := decode[audit.Record](bucketAudit, key, data)
+		if err != nil {
+			return nil, nil, err
+		}
+		if filter.Node == "" || filter.Node == record.Node {
+			page = append(page, record)
+		}
+	}
+	return page, nil, nil
+}
+
+// Outage is a time during which the bot could not do its job.
+type Outage struct {
+	// What is "api", "slack" or "oos" for what was out of reach, or "down" for the bot itself.
+	What string    `json:"what"`
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+// AddOutage stores an outage that has ended.
+func (s *Store) AddOutage(o Outage) error {
+	return s.db.Update(func(tx *bolt.Tx) error { return appendAt(tx, bucketOutages, o.To, o) })
+}
+
+// Outages returns the outages that ended at since or later, the first ended first.
+func (s *Store) Outages(since time.Time) ([]Outage, error) {
+	return loadSince[Outage](s, bucketOutages, since)
+}
