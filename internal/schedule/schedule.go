@@ -12,7 +12,9 @@ import (
 
 // Schedule is a cron expression in a time zone.
 type Schedule struct {
+	// spec is in UTC, where it counts wall-clock readings: the library loses and repeats days and hours in a zone whose clocks change.
 	spec *cron.SpecSchedule
+	zone *time.Location
 }
 
 // Zone returns the time zone of that IANA name, or UTC for none.
@@ -39,13 +41,64 @@ func Parse(expression string, zone *time.Location) (Schedule, error) {
 	if !ok {
 		return Schedule{}, fmt.Errorf("the schedule %q names no time of day; %s", expression, fix)
 	}
-	spec.Location = zone
+	spec.Location = time.UTC
 	// The library looks five years ahead, which from here takes in a 29 February.
 	if spec.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return Schedule{}, fmt.Errorf("the schedule %q never comes round; %s", expression, fix)
 	}
-	return Schedule{spec}, nil
+	return Schedule{spec, zone}, nil
 }
 
-// Next returns the first time after t.
-func (s Schedule) Next(t time.Time) time.Time { return s.spec.Next(t) }
+// Next returns the first time after t, or zero if there is none within five years.
+//
+// A time of day comes once even on a day when the clocks change: at the end of the gap if they
+// skip it, and the first time if they repeat it. A schedule that names every hour keeps its rhythm.
+func (s Schedule) Next(t time.Time) time.Time {
+	var repeat time.Time
+	// If the clocks are about to go back, readings from before t will come again.
+	reading := t.UTC().Add(min(s.offset(t), s.offset(t.Add(day))))
+	for reading = s.spec.Next(reading); !reading.IsZero(); reading = s.spec.Next(reading) {
+		first, again := s.instants(reading)
+		if first.After(t) {
+			if repeat.IsZero() || first.Before(repeat) {
+				return first.In(t.Location())
+			}
+			break
+		}
+		if repeat.IsZero() && again.After(t) {
+			repeat = again.In(t.Location())
+		}
+	}
+	return repeat
+}
+
+// day is more than any zone's offset, and less than the time between two of its changes.
+const day = 24 * time.Hour
+
+// instants returns when the schedule fires for a wall-clock reading. Either can be zero.
+func (s Schedule) instants(reading time.Time) (first, again time.Time) {
+	before, after := s.offset(reading.Add(-day)), s.offset(reading.Add(day))
+	byOld, byNew := reading.Add(-before), reading.Add(-after)
+	showsOld, showsNew := s.offset(byOld) == before, before != after && s.offset(byNew) == after
+	switch {
+	case showsOld && showsNew && s.everyHour():
+		return byOld, byNew
+	case showsOld:
+		first = byOld
+	case showsNew:
+		first = byNew
+	case !s.everyHour():
+		first, _ = byOld.In(s.zone).ZoneBounds() // the end of the gap
+	}
+	return first, time.Time{}
+}
+
+func (s Schedule) offset(t time.Time) time.Duration {
+	_, seconds := t.In(s.zone).Zone()
+	return time.Duration(seconds) * time.Second
+}
+
+func (s Schedule) everyHour() bool {
+	const hours = 1<<24 - 1
+	return s.spec.Hour&hours == hours
+}

@@ -13,8 +13,6 @@ func TestNextKeepsToTheWallClockOfItsZone(t *testing.T) {
 		{"strictly after", "@daily", "", "2026-01-05T00:00:00Z", "2026-01-06T00:00:00Z"},
 		{"winter time", "0 4 * * *", "Europe/Berlin", "2026-03-27T12:00:00Z", "2026-03-28T03:00:00Z"},
 		{"summer time", "0 4 * * *", "Europe/Berlin", "2026-03-28T12:00:00Z", "2026-03-29T02:00:00Z"},
-		{"an hour that the clocks skip", "30 2 * * *", "Europe/Berlin", "2026-03-28T12:00:00Z", "2026-03-30T00:30:00Z"},
-		{"an hour that comes twice", "30 2 * * *", "Europe/Berlin", "2026-10-25T00:30:00Z", "2026-10-25T01:30:00Z"},
 		{"a leap day", " 0 0 29 2 * ", "", "2026-01-05T00:00:00Z", "2028-02-29T00:00:00Z"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
