@@ -20,20 +20,24 @@ type method struct {
 	handle    func(*Server, call) (answer, *refusal)
 }
 
-// Only Channel takes posts, so the limit on chat.postMessage is also Slack's limit for a channel.
+// chat.postMessage has Slack's limit for one channel, which here all channels share.
 var methods = map[string]method{
-	"apps.connections.open": {AppToken, "", 50, noChannel, (*Server).openConnection},
-	"auth.test":             {BotToken, "", 300, noChannel, (*Server).authTest},
-	"chat.getPermalink":     {BotToken, "", 300, seeChannel, (*Server).getPermalink},
-	"chat.postEphemeral":    {BotToken, "chat:write", 100, writeChannel, (*Server).postEphemeral},
-	"chat.postMessage":      {BotToken, "chat:write", 60, writeChannel, (*Server).postMessage},
-	"chat.update":           {BotToken, "chat:write", 50, writeChannel, (*Server).update},
-	"conversations.history": {BotToken, "channels:history", 50, readChannel, (*Server).history},
-	"conversations.info":    {BotToken, "channels:read", 50, seeChannel, (*Server).channelInfo},
-	"conversations.replies": {BotToken, "channels:history", 50, readChannel, (*Server).replies},
-	"usergroups.users.list": {BotToken, "usergroups:read", 20, noChannel, (*Server).groupMembers},
-	"users.info":            {BotToken, "users:read", 100, noChannel, (*Server).userInfo},
-	"views.open":            {BotToken, "", 100, noChannel, (*Server).openModal},
+	"apps.connections.open":        {AppToken, "", 50, noChannel, (*Server).openConnection},
+	"auth.test":                    {BotToken, "", 300, noChannel, (*Server).authTest},
+	"chat.getPermalink":            {BotToken, "", 300, seeChannel, (*Server).getPermalink},
+	"chat.postEphemeral":           {BotToken, "chat:write", 100, writeChannel, (*Server).postEphemeral},
+	"chat.postMessage":             {BotToken, "chat:write", 60, writeChannel, (*Server).postMessage},
+	"chat.update":                  {BotToken, "chat:write", 50, writeChannel, (*Server).update},
+	"conversations.history":        {BotToken, "channels:history", 50, readChannel, (*Server).history},
+	"conversations.info":           {BotToken, "channels:read", 50, seeChannel, (*Server).channelInfo},
+	"conversations.open":           {BotToken, "im:write", 50, noChannel, (*Server).openDirect},
+	"conversations.replies":        {BotToken, "channels:history", 50, readChannel, (*Server).replies},
+	"files.completeUploadExternal": {BotToken, "files:write", 100, noChannel, (*Server).completeUpload},
+	"files.getUploadURLExternal":   {BotToken, "files:write", 100, noChannel, (*Server).beginUpload},
+	"usergroups.users.list":        {BotToken, "usergroups:read", 20, noChannel, (*Server).groupMembers},
+	"users.info":                   {BotToken, "users:read", 100, noChannel, (*Server).userInfo},
+	"views.open":                   {BotToken, "", 100, noChannel, (*Server).openModal},
+	"views.publish":                {BotToken, "", 100, noChannel, (*Server).publishHome},
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
@@ -62,9 +66,7 @@ func (s *Server) answerCall(r *http.Request, body []byte) (result answer, refuse
 	if refused == nil {
 		result, refused = s.dispatch(c)
 	}
-	if refused != nil {
-		s.violate("%s: %s", c.method, refused)
-	}
+	s.violateBy(c.method, refused)
 	return result, refused
 }
 
@@ -79,7 +81,7 @@ func (s *Server) dispatch(c call) (result answer, refused *refusal) {
 	if refused = s.throttle(c.method, m.perMinute); refused != nil {
 		return nil, refused
 	}
-	if c.channel, refused = openChannel(c.args.Get("channel"), m.needs); refused != nil {
+	if c.channel, refused = s.openChannel(c.args.Get("channel"), m.needs); refused != nil {
 		return nil, refused
 	}
 	return m.handle(s, c)
@@ -96,12 +98,17 @@ func (s *Server) authorize(c call, m method) *refusal {
 		return refuse("not_allowed_token_type")
 	case token == AppToken && c.bearer == "":
 		return refuse("invalid_auth", "the app-level token must be in the Authorization header")
-	case m.scope != "" && !slices.Contains(s.app.scopes, m.scope):
-		refused := refuse("missing_scope", "the manifest does not grant "+m.scope)
-		refused.Needed, refused.Provided = m.scope, strings.Join(s.app.scopes, ",")
-		return refused
 	}
-	return nil
+	return s.requireScope(m.scope)
+}
+
+func (s *Server) requireScope(scope string) *refusal {
+	if scope == "" || slices.Contains(s.app.scopes, scope) {
+		return nil
+	}
+	refused := refuse("missing_scope", "the manifest does not grant "+scope)
+	refused.Needed, refused.Provided = scope, strings.Join(s.app.scopes, ",")
+	return refused
 }
 
 func (s *Server) throttle(method string, perMinute float64) *refusal {
@@ -133,6 +140,6 @@ func (*Server) authTest(call) (answer, *refusal) {
 func (*Server) channelInfo(c call) (answer, *refusal) {
 	return struct {
 		reply
-		Channel channel `json:"channel"`
+		Channel Conversation `json:"channel"`
 	}{accepted, c.channel}, nil
 }

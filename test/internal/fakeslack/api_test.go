@@ -41,12 +41,12 @@ func TestScopesComeFromTheManifest(t *testing.T) {
 	w := start(t, fakeslack.Config{Manifest: bytes.Replace(deploy.SlackManifest, []byte("- chat:write"), nil, 1)})
 	equal(t, "reply", w.send(w.url+"/api/chat.postMessage", fakeslack.BotToken, jsonType, "{}"), rawReply{
 		Status: http.StatusOK, Error: "missing_scope", Needed: "chat:write",
-		Provided: "commands,channels:read,groups:read,channels:history,groups:history,users:read,usergroups:read",
+		Provided: "commands,app_mentions:read,files:write,im:write,channels:read,groups:read,channels:history,groups:history,users:read,usergroups:read",
 	})
 }
 
 func TestManifestMustAllowWhatTheBotNeeds(t *testing.T) {
-	for _, line := range []string{"socket_mode_enabled: true", "is_enabled: true", "- commands"} {
+	for _, line := range []string{"socket_mode_enabled: true", "is_enabled: true", "- commands", "- app_mentions:read"} {
 		if _, err := fakeslack.New(fakeslack.Config{Manifest: bytes.Replace(deploy.SlackManifest, []byte(line), nil, 1)}); err == nil {
 			t.Errorf("a manifest without %q was accepted", line)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 )
 
@@ -60,11 +61,18 @@ func decodeStrictly[T any](raw []byte) (value T, err error) {
 }
 
 // surface is where blocks are shown.
-type surface struct{ maxBlocks int }
+type surface struct {
+	maxBlocks  int
+	takesInput bool
+}
 
-var inMessage, inModal = surface{maxBlocks: 50}, surface{maxBlocks: 100}
+var (
+	inMessage = surface{maxBlocks: 50}
+	inModal   = surface{maxBlocks: 100, takesInput: true}
+	inHome    = surface{maxBlocks: 100}
+)
 
-// layout is what a walk over the blocks of a message or a modal finds.
+// layout is what a walk over the blocks of a message or a view finds.
 type layout struct {
 	surface  surface
 	problems []string
@@ -157,9 +165,10 @@ func (l *layout) button(at, blockID string, e buttonElement) {
 	l.size(at+"/action_id", e.ActionID, 255)
 	l.size(at+"/value", e.Value, 2000)
 	l.size(at+"/url", e.URL, 3000)
+	l.require(e.URL == "" || isWebAddress(e.URL), at+"/url", "must be an http or https address")
 	l.size(at+"/accessibility_label", e.AccessibilityLabel, 75)
 	l.style(at+"/style", e.Style)
-	button := Button{BlockID: blockID, ActionID: e.ActionID, Value: e.Value}
+	button := Button{BlockID: blockID, ActionID: e.ActionID, Value: e.Value, URL: e.URL}
 	if d := e.Confirm; d != nil {
 		l.text(at+"/confirm/title", d.Title, 100, plainText)
 		button.Confirm = l.text(at+"/confirm/text", d.Text, 300, plainText, mrkdwn)
@@ -169,6 +178,11 @@ func (l *layout) button(at, blockID string, e buttonElement) {
 	}
 	button.Label = l.text(at+"/text", e.Text, 75, plainText)
 	l.buttons = append(l.buttons, button)
+}
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
 func (l *layout) shownText(at string, t *textObject, limit int, types ...string) string {

@@ -43,7 +43,7 @@ func TestTextLimits(t *testing.T) {
 		button(`"text":` + sized):                           75,
 		button(`"action_id":"$","text":` + plain):           255,
 		button(`"value":"$","text":` + plain):               2000,
-		button(`"url":"$","text":` + plain):                 3000,
+		button(`"url":"https://x/$","text":` + plain):       3000 - len("https://x/"),
 		button(`"accessibility_label":"$","text":` + plain): 75,
 		dialog(sized, plain, plain, plain):                  100,
 		dialog(plain, sized, plain, plain):                  300,

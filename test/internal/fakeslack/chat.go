@@ -18,12 +18,12 @@ type writeReply struct {
 }
 
 func (s *Server) written(m *Message) writeReply {
-	return writeReply{accepted, Channel, m.TS, m.Text, s.onWire(m, true), *m}
+	return writeReply{accepted, m.Channel, m.TS, m.Text, s.onWire(m, true), *m}
 }
 
 func (s *Server) postMessage(c call) (answer, *refusal) {
-	threadTS := c.args.Get("thread_ts")
-	if refused := s.checkParent(threadTS); refused != nil {
+	at := place{c.channel.ID, c.args.Get("thread_ts")}
+	if refused := s.checkParent(at); refused != nil {
 		return nil, refused
 	}
 	metadata, refused := metadataOf(c, Metadata{})
@@ -39,7 +39,7 @@ func (s *Server) postMessage(c call) (answer, *refusal) {
 			s.violate("%s: %s is not false, so Slack fetches links in the text", c.method, unfurl)
 		}
 	}
-	m := s.store(body, threadTS, "")
+	m := s.store(body, at, "")
 	m.Metadata = metadata
 	return s.written(m), nil
 }
@@ -49,6 +49,9 @@ func (s *Server) update(c call) (answer, *refusal) {
 	m, found := s.lookUp(c, c.args.Get("ts"))
 	if !found {
 		return nil, refuse("message_not_found")
+	}
+	if m.Author != "" {
+		return nil, refuse("cant_update_message")
 	}
 	metadata, refused := metadataOf(c, m.Metadata)
 	if refused != nil {
@@ -65,11 +68,11 @@ func (s *Server) update(c call) (answer, *refusal) {
 
 func (s *Server) postEphemeral(c call) (answer, *refusal) {
 	user, found := s.users.byID(c.args.Get("user"))
-	if !found {
+	if !found || !c.channel.has(user.Name, user.TeamID) {
 		return nil, refuse("user_not_in_channel")
 	}
-	threadTS := c.args.Get("thread_ts")
-	if refused := s.checkParent(threadTS); refused != nil {
+	at := place{c.channel.ID, c.args.Get("thread_ts")}
+	if refused := s.checkParent(at); refused != nil {
 		return nil, refused
 	}
 	body, refused := s.contentOf(c)
@@ -79,16 +82,16 @@ func (s *Server) postEphemeral(c call) (answer, *refusal) {
 	return struct {
 		reply
 		MessageTS string `json:"message_ts"`
-	}{accepted, s.whisper(c.method, body, threadTS, user.Name)}, nil
+	}{accepted, s.whisper(c.method, body, at, user.Name)}, nil
 }
 
 // whisper stores an ephemeral message and returns its ts.
-func (s *Server) whisper(source string, body content, threadTS, userName string) string {
-	if threadTS != "" && len(s.thread(threadTS)) == 0 {
+func (s *Server) whisper(source string, body content, at place, userName string) string {
+	if at.threadTS != "" && len(s.thread(at)) == 0 {
 		s.violate("%s: Slack never shows an ephemeral message in a thread that has no replies", source)
 		return s.nextTS()
 	}
-	return s.store(body, threadTS, userName).TS
+	return s.store(body, at, userName).TS
 }
 
 func (s *Server) getPermalink(c call) (answer, *refusal) {
@@ -96,23 +99,23 @@ func (s *Server) getPermalink(c call) (answer, *refusal) {
 	if !found {
 		return nil, refuse("message_not_found")
 	}
-	link := workspaceURL + "archives/" + Channel + "/p" + strings.Replace(m.TS, ".", "", 1)
+	link := workspaceURL + "archives/" + m.Channel + "/p" + strings.Replace(m.TS, ".", "", 1)
 	if m.ThreadTS != "" {
-		link += "?thread_ts=" + m.ThreadTS + "&cid=" + Channel
+		link += "?thread_ts=" + m.ThreadTS + "&cid=" + m.Channel
 	}
 	return struct {
 		reply
 		Channel   string `json:"channel"`
 		Permalink string `json:"permalink"`
-	}{accepted, Channel, link}, nil
+	}{accepted, m.Channel, link}, nil
 }
 
-func (s *Server) checkParent(threadTS string) *refusal {
-	parent, found := s.visibleTo("", threadTS)
+func (s *Server) checkParent(at place) *refusal {
+	parent, found := s.visibleTo("", at.threadTS)
 	switch {
-	case threadTS == "":
+	case at.threadTS == "":
 		return nil
-	case !found:
+	case !found || parent.Channel != at.channel:
 		return refuse("thread_not_found")
 	case parent.ThreadTS != "":
 		return refuse("cannot_reply_to_message", "thread_ts must be the parent's ts, not a reply's")

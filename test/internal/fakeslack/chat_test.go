@@ -19,9 +19,9 @@ func TestMessagesAsJSON(t *testing.T) {
 	got, err := json.Marshal(w.Messages())
 	must(t, err)
 	equal(t, "messages", string(got), `[`+
-		`{"ts":"1800000000.000000","thread_ts":"","text":"card","blocks":[{"type":"divider","block_id":"auto=0"}]},`+
-		`{"ts":"1800000000.000001","thread_ts":"1800000000.000000","text":"reply","blocks":[]},`+
-		`{"ts":"1800000000.000002","thread_ts":"1800000000.000000","user":"viewer","text":"no","blocks":[]}]`)
+		`{"channel":"C0REPAIRS","ts":"1800000000.000000","thread_ts":"","text":"card","blocks":[{"type":"divider","block_id":"auto=0"}]},`+
+		`{"channel":"C0REPAIRS","ts":"1800000000.000001","thread_ts":"1800000000.000000","text":"reply","blocks":[]},`+
+		`{"channel":"C0REPAIRS","ts":"1800000000.000002","thread_ts":"1800000000.000000","user":"viewer","text":"no","blocks":[]}]`)
 	w.wantViolations()
 }
 
@@ -34,7 +34,8 @@ func TestUpdateReplacesContentAndKeepsWhatItOmits(t *testing.T) {
 
 	must(t, w.update(ts, say("done, <@UVIEWER>")))
 	equal(t, "after an update with text alone", w.Messages(), []fakeslack.Message{{
-		TS: ts, Text: "done, <@UVIEWER>", Shown: "done, <@UVIEWER>", Blocks: []byte("[]"), Edits: 1,
+		Channel: fakeslack.Channel,
+		TS:      ts, Text: "done, <@UVIEWER>", Shown: "done, <@UVIEWER>", Blocks: []byte("[]"), Edits: 1,
 		Notified: []string{"approver"}, Metadata: fakeslack.Metadata{EventType: "card", EventPayload: []byte(`{"id":"a"}`)},
 	}})
 

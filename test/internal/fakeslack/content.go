@@ -30,6 +30,12 @@ func (s *Server) accept(source, text string, rawBlocks []byte) (content, *refusa
 	if refused != nil {
 		return content{}, refused
 	}
+	if s.refuseBlocks && len(blocks) > 0 && source != inAck {
+		s.refuseBlocks = false
+		refused = refuse("invalid_blocks")
+		refused.onDemand = true
+		return content{}, refused
+	}
 	l := inspect(blocks, inMessage)
 	switch {
 	case len(l.problems) > 0:

@@ -25,6 +25,9 @@ type envelope struct {
 	Type           string          `json:"type"`
 	Payload        json.RawMessage `json:"payload"`
 	AcceptsPayload bool            `json:"accepts_response_payload"`
+	// Only an event has these.
+	RetryAttempt *int    `json:"retry_attempt,omitempty"`
+	RetryReason  *string `json:"retry_reason,omitempty"`
 }
 
 // unacked is an envelope that may still be acked. It outlives its socket, since a client may send
@@ -50,7 +53,7 @@ func (s *Server) SendEnvelope(ctx context.Context, frame []byte) (json.RawMessag
 		k.send(frame)
 		return nil, nil
 	}
-	r := s.newResponder(k, s.senderOf(e.Payload), nil)
+	r := s.newResponder(k, s.senderOf(e.Payload), Channel, nil)
 	frame = responseURLMember.ReplaceAllLiteral(frame, fmt.Appendf(nil, `"response_url":%q`, r.url))
 	return s.deliver(k, e, frame)
 }

@@ -47,6 +47,14 @@ func (s *Server) LoseNextPostReply() {
 	s.loseReply = true
 }
 
+// RefuseNextBlocks makes the next message with blocks fail as invalid_blocks, however good they
+// are, be it a post, an update or a response. An ack is spared: the app would never hear of it.
+func (s *Server) RefuseNextBlocks() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refuseBlocks = true
+}
+
 // OnStored has hook called when chat.postMessage or chat.update has stored a message. The call is
 // answered only once hook returns, so that a test can kill the bot in between. An update has
 // Edits above zero. The hook may call the Server, and nil removes it.

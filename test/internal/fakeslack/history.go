@@ -17,11 +17,8 @@ type pageReply struct {
 }
 
 func (s *Server) history(c call) (answer, *refusal) {
-	var messages []*Message
-	if c.channel.ID == Channel {
-		messages = s.thread("")
-		slices.Reverse(messages)
-	}
+	messages := s.thread(place{channel: c.channel.ID})
+	slices.Reverse(messages)
 	return s.page(c, nil, messages, 100)
 }
 
@@ -31,7 +28,7 @@ func (s *Server) replies(c call) (answer, *refusal) {
 	if !found {
 		return nil, refuse("thread_not_found")
 	}
-	return s.page(c, []*Message{m}, s.thread(m.TS), 1000)
+	return s.page(c, []*Message{m}, s.thread(place{m.Channel, m.TS}), 1000)
 }
 
 // page answers with lead, followed by the part of messages that the call asks for.

@@ -31,7 +31,7 @@ type inputElement struct {
 }
 
 func (l *layout) input(at string, b block) {
-	l.require(l.surface == inModal, at+"/type", "is a block that the stand-in knows only in a modal")
+	l.require(l.surface.takesInput, at+"/type", "is a block that the stand-in knows only in a modal")
 	label := l.shownText(at+"/label", b.Label, 2000, plainText)
 	if b.Hint != nil {
 		l.shownText(at+"/hint", b.Hint, 2000, plainText)

@@ -6,15 +6,19 @@ import (
 	"slices"
 )
 
-// Message is a message in Channel as it stands. Its slices are shared, so treat them as read-only.
+// Message is a message as it stands. Its slices are shared, so treat them as read-only.
 type Message struct {
-	TS string `json:"ts"`
+	Channel string `json:"channel"`
+	TS      string `json:"ts"`
 	// ThreadTS is the parent's TS in a reply, and otherwise empty.
 	ThreadTS string `json:"thread_ts"`
 	// User is the name of the one person who sees an ephemeral message, and otherwise empty.
 	User   string          `json:"user,omitempty"`
 	Text   string          `json:"text"`
 	Blocks json.RawMessage `json:"blocks"`
+	// Author is the name of the person who wrote it, and empty if the bot did.
+	Author string `json:"author,omitempty"`
+	Files  []File `json:"files,omitempty"`
 
 	// Shown is what a reader sees, still in mrkdwn: a line for each text in the blocks other than
 	// buttons and their dialogs, or Text if there are no blocks.
@@ -28,11 +32,13 @@ type Message struct {
 	Edits int `json:"-"`
 }
 
-// Button is a button of a Message.
+// Button is a button of a Message or of a Home tab.
 type Button struct {
 	BlockID, ActionID, Label, Value string
 	// Confirm is the text of its confirm dialog, if it has one. Click stands for a yes to it.
 	Confirm string
+	// URL is what a link button opens. The app hears of its clicks all the same.
+	URL string
 }
 
 // Metadata is what the app attached to a message.
@@ -41,7 +47,7 @@ type Metadata struct {
 	EventPayload json.RawMessage `json:"event_payload,omitempty"`
 }
 
-// Messages returns the messages of Channel, oldest first, with thread replies and ephemeral messages.
+// Messages returns the messages of all channels, oldest first, with thread replies and ephemeral ones.
 func (s *Server) Messages() []Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -51,6 +57,9 @@ func (s *Server) Messages() []Message {
 	}
 	return messages
 }
+
+// place is a channel, or a thread in it.
+type place struct{ channel, threadTS string }
 
 func (m *Message) ephemeral() bool { return m.User != "" }
 
@@ -66,8 +75,8 @@ func (m *Message) edit(c content) {
 // The methods below need s.mu held.
 
 // store adds a message, which is ephemeral if it has a user.
-func (s *Server) store(c content, threadTS, userName string) *Message {
-	m := &Message{TS: s.nextTS(), ThreadTS: threadTS, User: userName}
+func (s *Server) store(c content, at place, userName string) *Message {
+	m := &Message{Channel: at.channel, TS: s.nextTS(), ThreadTS: at.threadTS, User: userName}
 	m.show(c)
 	if !m.ephemeral() {
 		m.Notified = c.mentioned
@@ -89,12 +98,12 @@ func (s *Server) visibleTo(userName, ts string) (*Message, bool) {
 // lookUp finds a message as the Web API does, which cannot reach ephemeral ones.
 func (s *Server) lookUp(c call, ts string) (*Message, bool) {
 	m, found := s.visibleTo("", ts)
-	return m, found && c.channel.ID == Channel
+	return m, found && c.channel.ID == m.Channel
 }
 
-// thread returns the lasting replies to a message, oldest first. An empty ts gives the channel's own.
-func (s *Server) thread(ts string) []*Message {
-	return slices.DeleteFunc(slices.Clone(s.messages), func(m *Message) bool { return m.ThreadTS != ts || m.ephemeral() })
+// thread returns the lasting messages of a place, oldest first.
+func (s *Server) thread(at place) []*Message {
+	return slices.DeleteFunc(slices.Clone(s.messages), func(m *Message) bool { return place{m.Channel, m.ThreadTS} != at || m.ephemeral() })
 }
 
 // wireMessage is a message as Slack sends it to the app.
@@ -104,8 +113,8 @@ type wireMessage struct {
 	ThreadTS   string          `json:"thread_ts,omitempty"`
 	ReplyCount int             `json:"reply_count,omitempty"`
 	User       string          `json:"user"`
-	BotID      string          `json:"bot_id"`
-	AppID      string          `json:"app_id"`
+	BotID      string          `json:"bot_id,omitempty"`
+	AppID      string          `json:"app_id,omitempty"`
 	Team       string          `json:"team"`
 	Text       string          `json:"text"`
 	Blocks     json.RawMessage `json:"blocks"`
@@ -114,9 +123,12 @@ type wireMessage struct {
 
 func (s *Server) onWire(m *Message, withPayload bool) wireMessage {
 	w := wireMessage{
-		Type: "message", TS: m.TS, ThreadTS: m.ThreadTS, ReplyCount: len(s.thread(m.TS)),
+		Type: "message", TS: m.TS, ThreadTS: m.ThreadTS, ReplyCount: len(s.thread(place{m.Channel, m.TS})),
 		User: BotUserID, BotID: BotID, AppID: appID, Team: TeamID,
 		Text: m.Text, Blocks: m.Blocks, Metadata: m.Metadata,
+	}
+	if m.Author != "" {
+		w.User, w.BotID, w.AppID = s.users.mustBeNamed(m.Author).ID, "", ""
 	}
 	if w.ReplyCount > 0 {
 		w.ThreadTS = m.TS

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -18,80 +17,28 @@ var (
 	ErrUnknownView = errors.New("unknown view")
 	// ErrNotAForm means that the modal has no submit button.
 	ErrNotAForm = errors.New("the view has no submit button: close it instead")
-	// ErrOutsider means that someone from another workspace tried the command.
+	// ErrOutsider means that someone from another workspace tried the command or the Home tab.
 	ErrOutsider = errors.New("people from another workspace cannot run this workspace's commands")
+	// ErrCommandInThread means that a command was typed in a thread.
+	ErrCommandInThread = errors.New("commands do not work in threads: mention the bot instead")
+	// ErrUnknownChannel means that the user cannot write in a channel with that id.
+	ErrUnknownChannel = errors.New("unknown channel")
+	// ErrUnheard means that Slack tells the app nothing of what the person did.
+	ErrUnheard = errors.New("the bot does not hear of this")
 )
-
-// Reply is the app's answer to a command.
-type Reply struct {
-	Text   string          `json:"text"`
-	Blocks json.RawMessage `json:"blocks"`
-	// Shown is as in Message.
-	Shown string `json:"-"`
-}
-
-type commandPayload struct {
-	Command     string `json:"command"`
-	Text        string `json:"text"`
-	UserID      string `json:"user_id"`
-	UserName    string `json:"user_name"`
-	TeamID      string `json:"team_id"`
-	TeamDomain  string `json:"team_domain"`
-	ChannelID   string `json:"channel_id"`
-	ChannelName string `json:"channel_name"`
-	AppID       string `json:"api_app_id"`
-	TriggerID   string `json:"trigger_id"`
-	ResponseURL string `json:"response_url"`
-}
-
-// Command types the app's command, followed by text, in Channel. It returns the first answer, from
-// the ack or the response URL, which is also added to Messages. It waits until ctx ends.
-func (s *Server) Command(ctx context.Context, userName, text string) (Reply, error) {
-	user, err := s.actorNamed(userName)
-	if err != nil {
-		return Reply{}, err
-	}
-	if user.TeamID != TeamID {
-		return Reply{}, ErrOutsider
-	}
-	k, err := s.awaitSocket(ctx)
-	if err != nil {
-		return Reply{}, err
-	}
-	r := s.newResponder(k, user.Name, nil)
-	e := envelope{ID: rand.Text(), Type: "slash_commands", AcceptsPayload: true, Payload: encode(commandPayload{
-		Command: s.app.command, Text: text, UserID: user.ID, UserName: user.Name,
-		TeamID: TeamID, TeamDomain: teamDomain, ChannelID: Channel, ChannelName: ChannelName,
-		AppID: appID, TriggerID: s.newTrigger(user.Name), ResponseURL: r.url,
-	})}
-	ack, err := s.deliver(k, e, encode(e))
-	if err != nil {
-		return Reply{}, err
-	}
-	if err := s.respondInAck(r, ack); err != nil {
-		return Reply{}, err
-	}
-	select {
-	case reply := <-r.replies:
-		return reply, nil
-	case <-s.closed:
-		return Reply{}, ErrNotConnected
-	case <-ctx.Done():
-		return Reply{}, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
-	}
-}
 
 type clickPayload struct {
 	Type        string         `json:"type"`
 	User        actor          `json:"user"`
 	Team        reference      `json:"team"`
-	Channel     reference      `json:"channel"`
+	Channel     reference      `json:"channel,omitzero"`
 	Container   clickContainer `json:"container"`
 	Message     wireMessage    `json:"message,omitzero"`
+	View        wireView       `json:"view,omitzero"`
 	Actions     []clickAction  `json:"actions"`
 	AppID       string         `json:"api_app_id"`
 	TriggerID   string         `json:"trigger_id"`
-	ResponseURL string         `json:"response_url"`
+	ResponseURL string         `json:"response_url,omitempty"`
 }
 
 type reference struct {
@@ -100,10 +47,11 @@ type reference struct {
 
 type clickContainer struct {
 	Type        string `json:"type"`
-	ChannelID   string `json:"channel_id"`
-	MessageTS   string `json:"message_ts"`
+	ChannelID   string `json:"channel_id,omitempty"`
+	MessageTS   string `json:"message_ts,omitempty"`
 	ThreadTS    string `json:"thread_ts,omitempty"`
-	IsEphemeral bool   `json:"is_ephemeral"`
+	IsEphemeral bool   `json:"is_ephemeral,omitempty"`
+	ViewID      string `json:"view_id,omitempty"`
 }
 
 type clickAction struct {
@@ -126,11 +74,19 @@ func (s *Server) Click(ctx context.Context, userName, ts, actionID, value string
 	if err != nil {
 		return err
 	}
+	return s.sendClick(ctx, payload, clicked)
+}
+
+// sendClick gives a response URL only to a click on a message.
+func (s *Server) sendClick(ctx context.Context, payload clickPayload, clicked *Message) error {
 	k, err := s.awaitSocket(ctx)
 	if err != nil {
 		return err
 	}
-	payload.TriggerID, payload.ResponseURL = s.newTrigger(user.Name), s.newResponder(k, user.Name, clicked).url
+	payload.TriggerID = s.newTrigger(payload.User.Name)
+	if clicked != nil {
+		payload.ResponseURL = s.newResponder(k, payload.User.Name, clicked.Channel, clicked).url
+	}
 	e := envelope{ID: rand.Text(), Type: "interactive", Payload: encode(payload)}
 	_, err = s.deliver(k, e, encode(e))
 	return err
@@ -140,21 +96,13 @@ func (s *Server) describeClick(user actor, ts, actionID, value string) (*Message
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, found := s.visibleTo(user.Name, ts)
-	if !found {
+	if !found || !s.isIn(user, m.Channel) {
 		return nil, clickPayload{}, fmt.Errorf("%w: %s can see none with ts %q", ErrUnknownMessage, user.Name, ts)
 	}
-	button, _ := find(m.Buttons, func(b Button) bool { return b.ActionID == actionID })
-	payload := clickPayload{
-		// The team is the app's even when the user is not: only user.team_id gives an outsider away.
-		Type: "block_actions", User: user, Team: reference{TeamID}, Channel: reference{Channel},
-		Container: clickContainer{
-			Type: "message", ChannelID: Channel, MessageTS: m.TS, ThreadTS: m.ThreadTS, IsEphemeral: m.ephemeral(),
-		},
-		Actions: []clickAction{{
-			Type: "button", BlockID: cmp.Or(button.BlockID, "gone"), ActionID: actionID,
-			Text: textObject{Type: plainText, Text: cmp.Or(button.Label, actionID)}, Value: value, ActionTS: s.nextTS(),
-		}},
-		AppID: appID,
+	payload := s.press(user, m.Buttons, actionID, value)
+	payload.Channel = reference{m.Channel}
+	payload.Container = clickContainer{
+		Type: "message", ChannelID: m.Channel, MessageTS: m.TS, ThreadTS: m.ThreadTS, IsEphemeral: m.ephemeral(),
 	}
 	if !m.ephemeral() {
 		payload.Message = s.onWire(m, true)
@@ -162,11 +110,36 @@ func (s *Server) describeClick(user actor, ts, actionID, value string) (*Message
 	return m, payload, nil
 }
 
+// press describes a click, but for where it was. The caller holds s.mu.
+func (s *Server) press(user actor, buttons []Button, actionID, value string) clickPayload {
+	button, found := find(buttons, func(b Button) bool { return b.ActionID == actionID && b.Value == value })
+	if !found {
+		button, _ = find(buttons, func(b Button) bool { return b.ActionID == actionID })
+	}
+	return clickPayload{
+		// The team is the app's even when the user is not: only user.team_id gives an outsider away.
+		Type: "block_actions", User: user, Team: reference{TeamID}, AppID: appID,
+		Actions: []clickAction{{
+			Type: "button", BlockID: cmp.Or(button.BlockID, "gone"), ActionID: actionID,
+			Text: textObject{Type: plainText, Text: cmp.Or(button.Label, actionID)}, Value: value, ActionTS: s.nextTS(),
+		}},
+	}
+}
+
 // actor is all that a payload tells of a user. Only users.info tells of bots and closed accounts.
 type actor struct {
 	ID     string `json:"id"`
 	Name   string `json:"name"`
 	TeamID string `json:"team_id"`
+}
+
+// memberNamed is actorNamed for what only the workspace's own members can do.
+func (s *Server) memberNamed(name string) (actor, error) {
+	user, err := s.actorNamed(name)
+	if err == nil && user.TeamID != TeamID {
+		err = ErrOutsider
+	}
+	return user, err
 }
 
 func (s *Server) actorNamed(name string) (actor, error) {

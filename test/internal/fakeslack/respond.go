@@ -12,12 +12,15 @@ import (
 const (
 	responseURLUses = 5
 	responseURLLife = 30 * time.Minute
+	// inAck is the source of an answer that came as the payload of an ack.
+	inAck = "ack"
 )
 
 // responder is the response URL of one command or click.
 type responder struct {
 	url      string
 	userName string
+	channel  string
 	clicked  *Message // nil for a command
 	expires  time.Time
 	uses     int
@@ -34,13 +37,14 @@ type response struct {
 	DeleteOriginal  bool            `json:"delete_original"`
 }
 
-func (s *Server) newResponder(k *socket, userName string, clicked *Message) *responder {
+func (s *Server) newResponder(k *socket, userName, channel string, clicked *Message) *responder {
 	id := rand.Text()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.responders[id] = &responder{
 		url:      "http://" + k.host + "/respond/" + id,
 		userName: userName,
+		channel:  channel,
 		clicked:  clicked,
 		expires:  s.config.Now().Add(responseURLLife),
 		replies:  make(chan Reply, responseURLUses+1),
@@ -73,9 +77,7 @@ func (s *Server) useResponseURL(request *http.Request, body []byte) (refused *re
 		r.uses++
 		refused = s.respond("response_url", r, body)
 	}
-	if refused != nil {
-		s.violate("response_url: %s", refused)
-	}
+	s.violateBy("response_url", refused)
 	return refused
 }
 
@@ -85,7 +87,7 @@ func (s *Server) respondInAck(r *responder, payload json.RawMessage) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if refused := s.respond("ack", r, payload); refused != nil {
+	if refused := s.respond(inAck, r, payload); refused != nil {
 		return s.refuseAck(refused)
 	}
 	return nil
@@ -93,7 +95,7 @@ func (s *Server) respondInAck(r *responder, payload json.RawMessage) error {
 
 // refuseAck records a refused payload, and words it for whoever waits for it. The caller holds s.mu.
 func (s *Server) refuseAck(refused *refusal) error {
-	s.violate("ack: %s", refused)
+	s.violateBy(inAck, refused)
 	return fmt.Errorf("the bot's answer was refused: %s", refused)
 }
 
@@ -107,7 +109,8 @@ func (s *Server) respond(source string, r *responder, raw []byte) *refusal {
 		s.messages = slices.DeleteFunc(s.messages, func(m *Message) bool { return m == r.clicked })
 		return nil
 	}
-	if refused := s.checkParent(asked.ThreadTS); refused != nil {
+	at := place{r.channel, asked.ThreadTS}
+	if refused := s.checkParent(at); refused != nil {
 		return refused
 	}
 	body, refused := s.accept(source, asked.Text, asked.Blocks)
@@ -118,9 +121,9 @@ func (s *Server) respond(source string, r *responder, raw []byte) *refusal {
 	case r.clicked != nil && (asked.ReplaceOriginal == nil || *asked.ReplaceOriginal):
 		r.clicked.edit(body)
 	case asked.ResponseType == "in_channel":
-		s.store(body, asked.ThreadTS, "")
+		s.store(body, at, "")
 	default:
-		s.whisper(source, body, asked.ThreadTS, r.userName)
+		s.whisper(source, body, at, r.userName)
 	}
 	r.replies <- Reply{Text: body.text, Blocks: body.blocks, Shown: body.shown}
 	return nil

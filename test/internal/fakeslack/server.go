@@ -1,5 +1,6 @@
 // Package fakeslack is a strict, stateful stand-in for Slack: the Web API methods that the bot
-// calls, Socket Mode, and people who type commands, click buttons and fill in modals.
+// calls, Socket Mode, and people who type commands, mention the bot, open its Home, click
+// buttons and fill in modals.
 //
 // It shares no code with slack-go, so that a mistake in the client cannot cancel out. Where
 // Slack's behaviour is undocumented it takes the harsher reading: sizes, for one, count bytes.
@@ -21,6 +22,8 @@ import (
 type Config struct {
 	// Manifest is the app's manifest in YAML. It grants the scopes and names the command.
 	Manifest []byte
+	// Command, such as "/repair-prod", replaces the name that the manifest gives the command.
+	Command string
 	// Now dates messages, and drives rate limits and the expiry of trigger ids and response URLs.
 	Now func() time.Time
 	// AckTimeout is how long an envelope may go without an ack. The default is Slack's 3 s.
@@ -43,28 +46,33 @@ type Server struct {
 	routes *http.ServeMux
 	closed chan struct{}
 
-	mu         sync.Mutex
-	random     *rand.Rand
-	limiters   map[string]*rate.Limiter // by method
-	messages   []*Message               // oldest first
-	lastStamp  int64                    // in microseconds
-	tickets    map[string]bool
-	sockets    []*socket
-	newSocket  chan struct{} // closed and replaced when a socket opens
-	unacked    map[string]unacked
-	responders map[string]*responder
-	triggers   map[string]*trigger
-	views      []openView // oldest first
-	users      users
-	groups     []Group
-	violations []string
-	failures   map[string]*refusal // by method
-	down       bool
-	loseReply  bool
-	onStored   func(Message)
+	mu           sync.Mutex
+	random       *rand.Rand
+	limiters     map[string]*rate.Limiter // by method
+	messages     []*Message               // oldest first
+	lastStamp    int64                    // in microseconds
+	tickets      map[string]bool
+	sockets      []*socket
+	newSocket    chan struct{} // closed and replaced when a socket opens
+	unacked      map[string]unacked
+	responders   map[string]*responder
+	triggers     map[string]*trigger
+	views        []openView            // oldest first
+	homes        map[string]openView   // by user name
+	events       map[string]*sentEvent // by event id
+	uploads      map[string]*upload    // by file id
+	channels     []Conversation
+	users        users
+	groups       []Group
+	violations   []string
+	failures     map[string]*refusal // by method
+	down         bool
+	loseReply    bool
+	refuseBlocks bool
+	onStored     func(Message)
 }
 
-// New returns a workspace with an empty channel.
+// New returns a workspace with empty channels.
 func New(config Config) (*Server, error) {
 	app, err := parseManifest(config.Manifest)
 	if err != nil {
@@ -73,6 +81,7 @@ func New(config Config) (*Server, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
+	app.command = cmp.Or(config.Command, app.command)
 	config.AckTimeout = cmp.Or(config.AckTimeout, 3*time.Second)
 	config.PingInterval = cmp.Or(config.PingInterval, 5*time.Second)
 	config.Burst = cmp.Or(config.Burst, 100)
@@ -90,6 +99,10 @@ func New(config Config) (*Server, error) {
 		unacked:    map[string]unacked{},
 		responders: map[string]*responder{},
 		triggers:   map[string]*trigger{},
+		homes:      map[string]openView{},
+		events:     map[string]*sentEvent{},
+		uploads:    map[string]*upload{},
+		channels:   firstChannels(),
 		users:      firstUsers(),
 		failures:   map[string]*refusal{},
 	}
@@ -97,10 +110,11 @@ func New(config Config) (*Server, error) {
 	s.routes.HandleFunc("/api/{method}", s.serveAPI)
 	s.routes.HandleFunc("GET /link", s.serveSocket)
 	s.routes.HandleFunc("POST /respond/{id}", s.serveResponseURL)
+	s.routes.HandleFunc("POST /upload/{id}", s.serveUpload)
 	return s, nil
 }
 
-// ServeHTTP serves the Web API, the sockets and the response URLs.
+// ServeHTTP serves the Web API, the sockets, the response URLs and the upload URLs.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	down := s.down
@@ -136,6 +150,13 @@ func (s *Server) isClosed() bool {
 		return true
 	default:
 		return false
+	}
+}
+
+// violateBy records a refusal, unless there is none or a test asked for it. The caller holds s.mu.
+func (s *Server) violateBy(source string, refused *refusal) {
+	if refused != nil && !refused.onDemand {
+		s.violate("%s: %s", source, refused)
 	}
 }
 

@@ -14,7 +14,8 @@ const (
 	maxViewSize = 250_000
 )
 
-// View is a modal that is open on a user's screen. Its slices are shared, so treat them as read-only.
+// View is a modal that is open on a user's screen, or their Home tab. Its slices are shared, so
+// treat them as read-only.
 type View struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
@@ -26,10 +27,12 @@ type View struct {
 	// Shown is as in Message, with the labels and hints of inputs.
 	Shown  string  `json:"-"`
 	Inputs []Input `json:"-"`
+	// Buttons are those of a Home tab.
+	Buttons []Button `json:"-"`
 }
 
-// modal is a view as the app sends it.
-type modal struct {
+// sentView is a view as the app sends it.
+type sentView struct {
 	Type            string      `json:"type"`
 	Title           *textObject `json:"title"`
 	Submit          *textObject `json:"submit"`
@@ -42,13 +45,18 @@ type modal struct {
 
 // wireView is a view as Slack sends it to the app.
 type wireView struct {
-	modal
+	sentView
 	ID     string    `json:"id"`
 	Hash   string    `json:"hash"`
 	TeamID string    `json:"team_id"`
 	AppID  string    `json:"app_id"`
 	BotID  string    `json:"bot_id"`
 	State  viewState `json:"state,omitzero"`
+}
+
+type viewReply struct {
+	reply
+	View wireView `json:"view"`
 }
 
 type openView struct {
@@ -121,16 +129,13 @@ func (s *Server) openModal(c call) (answer, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	v, refused := s.acceptModal(c.method, []byte(c.args.Get("view")))
+	v, refused := s.acceptView(c, inModal, (*layout).modal)
 	if refused != nil {
 		return nil, refused
 	}
 	v.userName = userName
 	s.views = append(s.views, v)
-	return struct {
-		reply
-		View wireView `json:"view"`
-	}{accepted, v.wire}, nil
+	return viewReply{accepted, v.wire}, nil
 }
 
 func (s *Server) spendTrigger(id string) (userName string, refused *refusal) {
@@ -147,36 +152,35 @@ func (s *Server) spendTrigger(id string) (userName string, refused *refusal) {
 	return t.userName, nil
 }
 
-func (s *Server) acceptModal(source string, raw []byte) (openView, *refusal) {
+// acceptView checks the call's view: first its blocks and then, with frame, what is around them.
+func (s *Server) acceptView(c call, on surface, frame func(*layout, sentView) View) (openView, *refusal) {
+	raw := []byte(c.args.Get("view"))
 	if len(raw) > maxViewSize {
 		return openView{}, refuse("view_too_large", fmt.Sprintf("%d bytes", len(raw)))
 	}
-	m, err := decodeStrictly[modal](raw)
+	m, err := decodeStrictly[sentView](raw)
 	if err != nil {
 		return openView{}, refuse("invalid_arguments", err.Error())
 	}
-	l := inspect(m.Blocks, inModal)
-	v := l.modal(m)
+	l := inspect(m.Blocks, on)
+	l.require(m.Blocks != nil, "/blocks", "is missing or null")
+	l.size("/private_metadata", m.PrivateMetadata, 3000)
+	l.size("/callback_id", m.CallbackID, 255)
+	v := frame(&l, m)
 	if len(l.problems) > 0 {
 		return openView{}, refuse("invalid_arguments", l.problems...)
 	}
-	s.checkMarkup(source, "", l.texts)
-	v.ID = "V" + rand.Text()
+	s.checkMarkup(c.method, "", l.texts)
+	v.ID, v.Blocks, v.Shown = "V"+rand.Text(), encode(m.Blocks), strings.Join(l.shown, "\n")
 	return openView{View: v, wire: wireView{
-		modal: m, ID: v.ID, Hash: s.nextTS(), TeamID: TeamID, AppID: appID, BotID: BotID,
+		sentView: m, ID: v.ID, Hash: s.nextTS(), TeamID: TeamID, AppID: appID, BotID: BotID,
 	}}, nil
 }
 
 // modal checks what a modal has around its blocks, once those are inspected.
-func (l *layout) modal(m modal) View {
+func (l *layout) modal(m sentView) View {
 	l.require(m.Type == "modal", "/type", "must be modal")
-	l.require(m.Blocks != nil, "/blocks", "is missing or null")
-	l.size("/private_metadata", m.PrivateMetadata, 3000)
-	l.size("/callback_id", m.CallbackID, 255)
-	v := View{
-		Title:  l.text("/title", m.Title, 24, plainText),
-		Blocks: encode(m.Blocks), Shown: strings.Join(l.shown, "\n"), Inputs: l.inputs,
-	}
+	v := View{Title: l.text("/title", m.Title, 24, plainText), Inputs: l.inputs}
 	if m.Submit != nil || len(l.inputs) > 0 {
 		v.Submit = l.text("/submit", m.Submit, 24, plainText)
 	}

@@ -16,7 +16,7 @@ type call struct {
 	bearer    string
 	formToken string
 	args      url.Values
-	channel   channel
+	channel   Conversation
 }
 
 func (c call) flag(name string) bool {
@@ -110,7 +110,8 @@ func (reply) isAnswer() {}
 // refusal is Slack's no.
 type refusal struct {
 	reply
-	retryAfter int // seconds; set for a rate limit
+	retryAfter int  // seconds; set for a rate limit
+	onDemand   bool // a fault that a test asked for
 }
 
 func refuse(code string, details ...string) *refusal {
