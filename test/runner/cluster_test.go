@@ -117,6 +117,7 @@ func (c *cluster) setReady(status corev1.ConditionStatus) {
 
 func (c *cluster) addPod(name string, change func(*corev1.Pod)) {
 	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name + "-1")}, Spec: corev1.PodSpec{NodeName: nodeName}}
+	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Controller: new(true)}}
 	if change != nil {
 		change(&pod)
 	}

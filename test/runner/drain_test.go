@@ -128,3 +128,14 @@ func TestPodsThatAreNotSeenToStop(t *testing.T) {
 		w.expectEvicted("web")
 	}
 }
+
+func TestAPodWithNoControllerStaysWhileTheDrainIsBlocked(t *testing.T) {
+	w := newReboot(t)
+	w.cluster.addPod("debug", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+	w.cluster.addGuardedPod("cart")
+	w.runUntil("drain")
+	w.expectEvicted("web")
+	w.cluster.liftBudgets()
+	w.finish(v1beta1.PhaseSucceeded)
+	w.expectEvicted("cart", "debug", "web")
+}

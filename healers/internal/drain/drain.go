@@ -42,10 +42,12 @@ func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request 
 	}
 
 	var state State
-	var running []*corev1.Pod
+	var running, irreplaceable []*corev1.Pod
 	for i := range list.Items {
 		switch pod := &list.Items[i]; {
 		case staysPut(pod):
+		case pod.DeletionTimestamp == nil && metav1.GetControllerOf(pod) == nil:
+			irreplaceable = append(irreplaceable, pod)
 		case pod.DeletionTimestamp == nil:
 			running = append(running, pod)
 		// A pod's deletionTimestamp is the end of its grace period.
@@ -55,12 +57,26 @@ func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request 
 			state.left = append(state.left, stopping(pod))
 		}
 	}
-	for i, err := range evictAll(ctx, cluster, running, request.DryRun) {
-		state.left = append(state.left, afterEviction(running[i], err, request.DryRun))
+	state.left = append(state.left, round(ctx, cluster, running, request.DryRun)...)
+	// Nothing brings back a pod with no controller, so it stays while the drain may yet be given up.
+	last := round(ctx, cluster, irreplaceable, true)
+	if !request.DryRun && !slices.ContainsFunc(slices.Concat(state.left, last), obstacle.isRefused) {
+		last = round(ctx, cluster, irreplaceable, false)
 	}
+	state.left = append(state.left, last...)
 	slices.SortFunc(state.left, worstFirst)
 	return state, nil
 }
+
+func round(ctx context.Context, cluster corev1client.CoreV1Interface, pods []*corev1.Pod, dryRun bool) []obstacle {
+	var left []obstacle
+	for i, err := range evictAll(ctx, cluster, pods, dryRun) {
+		left = append(left, afterEviction(pods[i], err, dryRun))
+	}
+	return left
+}
+
+func (o obstacle) isRefused() bool { return o.standing <= refused }
 
 // staysPut reports whether an eviction would move nothing.
 func staysPut(pod *corev1.Pod) bool {

@@ -37,7 +37,7 @@ func (s State) Update(status v1beta1.DrainStatus, now *metav1.Time) *v1beta1.Dra
 		status.Obstacles = append(status.Obstacles, pod.Obstacle)
 	}
 	status.BlockedSince = cmp.Or(status.BlockedSince, now)
-	if s.Done() || s.left[0].standing > refused {
+	if s.Done() || !s.left[0].isRefused() {
 		status.BlockedSince = nil
 	}
 	return &status
