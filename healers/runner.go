@@ -40,7 +40,9 @@ type Config struct {
 	DrainTimeout time.Duration
 	// BootTimeout is how long a node has to be Ready again after a reboot. The default is 10m.
 	BootTimeout time.Duration
-	Now         func() time.Time
+	// Called, if set, is told after each call to OOS whether that took it.
+	Called func(ok bool)
+	Now    func() time.Time
 }
 
 // Runner carries out NodeJobs. It is safe for concurrent use.
@@ -67,6 +69,7 @@ func NewRunner(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.Called = config.Called
 	config.PollInterval = cmp.Or(config.PollInterval, 5*time.Second)
 	config.LookupTimeout = cmp.Or(config.LookupTimeout, 3*time.Minute)
 	config.StartTimeout = cmp.Or(config.StartTimeout, 10*time.Minute)

@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
 const checkTimeout = 15 * time.Second
@@ -26,6 +28,10 @@ func (w *Watcher) Check(ctx context.Context) error {
 		{"noderepairers in " + w.namespace, listOne(w.resources.Repairers)},
 		{"nodeoperations in " + w.namespace, listOne(w.resources.Operations)},
 		{"nodejobs in " + w.namespace, listOne(w.resources.Jobs)},
+		{"the ConfigMap " + v1beta1.PauseName + " in " + w.namespace, func(ctx context.Context) error {
+			_, err := w.core.ConfigMaps(w.namespace).List(ctx, metav1.ListOptions{FieldSelector: pauseOnly})
+			return err
+		}},
 	} {
 		if err := probe.list(ctx); err != nil {
 			return w.explain(probe.what, err)

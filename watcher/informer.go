@@ -55,7 +55,9 @@ func nodeOf(obj any) string {
 
 // trim drops the bulk that the bot never reads.
 func trim(obj any) (any, error) {
-	if o, ok := obj.(metav1.Object); ok {
+	switch o := obj.(type) {
+	case *v1beta1.NodeRepairer, *v1beta1.NodeOperation: // their managed fields say who changed them
+	case metav1.Object:
 		o.SetManagedFields(nil)
 	}
 	if node, ok := obj.(*corev1.Node); ok {

@@ -64,5 +64,9 @@ func (w *Watcher) LiveRules(ctx context.Context) (Rules, error) {
 	if err != nil {
 		return Rules{}, fmt.Errorf("list NodeOperations: %w", err)
 	}
-	return Rules{repairers.Items, operations.Items}, nil
+	pause, err := w.core.ConfigMaps(w.namespace).List(ctx, metav1.ListOptions{FieldSelector: pauseOnly})
+	if err != nil {
+		return Rules{}, fmt.Errorf("read the ConfigMap %s: %w", v1beta1.PauseName, err)
+	}
+	return Rules{repairers.Items, operations.Items, dataOf(pause.Items)}, nil
 }

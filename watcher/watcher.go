@@ -23,7 +23,8 @@ import (
 // tenant from starting repairs with events forged in its own.
 const (
 	eventNamespace = metav1.NamespaceDefault
-	nodeEvents     = "involvedObject.kind=Node"
+	nodeEvents     = "involvedObject.kind=Node,reportingComponent!=noderepair"
+	pauseOnly      = "metadata.name=" + v1beta1.PauseName
 )
 
 const byNode = "node"
@@ -37,7 +38,7 @@ type Watcher struct {
 	host      string
 	namespace string
 
-	nodes, events, jobs, repairers, operations cache.SharedIndexInformer
+	nodes, events, jobs, repairers, operations, pause cache.SharedIndexInformer
 
 	currency *currency
 }
@@ -65,6 +66,7 @@ func New(config *rest.Config, namespace string) (*Watcher, error) {
 		jobs:       newInformer(track(resources.Jobs, currency), &v1beta1.NodeJob{}, ""),
 		repairers:  newInformer(resources.Repairers, &v1beta1.NodeRepairer{}, ""),
 		operations: newInformer(resources.Operations, &v1beta1.NodeOperation{}, ""),
+		pause:      newInformer(core.ConfigMaps(namespace), &corev1.ConfigMap{}, pauseOnly),
 	}, nil
 }
 
@@ -72,7 +74,7 @@ func New(config *rest.Config, namespace string) (*Watcher, error) {
 type Handlers struct {
 	// Node is called when a node, one of its events or one of its jobs changes. Heartbeats do not count.
 	Node func(name string)
-	// Rules is called when a NodeRepairer or a NodeOperation changes.
+	// Rules is called when a NodeRepairer, a NodeOperation or the pause changes.
 	Rules func()
 	// Current is called when CurrentSince turns true: at the start, and after each gap. It may be nil.
 	Current func()
@@ -87,7 +89,7 @@ func (w *Watcher) Start(ctx context.Context, h Handlers) error {
 	var synced []cache.InformerSynced
 	for informer, handler := range map[cache.SharedIndexInformer]cache.ResourceEventHandler{
 		w.nodes: nodeChanged, w.events: nodeChanged, w.jobs: nodeChanged,
-		w.repairers: rulesChanged, w.operations: rulesChanged,
+		w.repairers: rulesChanged, w.operations: rulesChanged, w.pause: rulesChanged,
 	} {
 		if err := informer.SetTransform(trim); err != nil {
 			return err
@@ -145,6 +147,8 @@ func (w *Watcher) Jobs(node string) []v1beta1.NodeJob { return ofNode[v1beta1.No
 type Rules struct {
 	Repairers  []v1beta1.NodeRepairer
 	Operations []v1beta1.NodeOperation
+	// Pause is the data of the pause's ConfigMap, if there is one.
+	Pause map[string]string
 }
 
 // Rules returns the cached rules.
@@ -152,5 +156,13 @@ func (w *Watcher) Rules() Rules {
 	return Rules{
 		Repairers:  values[v1beta1.NodeRepairer](w.repairers.GetStore().List()),
 		Operations: values[v1beta1.NodeOperation](w.operations.GetStore().List()),
+		Pause:      dataOf(values[corev1.ConfigMap](w.pause.GetStore().List())),
 	}
+}
+
+func dataOf(found []corev1.ConfigMap) map[string]string {
+	if len(found) == 0 {
+		return nil
+	}
+	return found[0].Data
 }

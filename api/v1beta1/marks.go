@@ -14,5 +14,8 @@ const (
 	AnnotationPinned = "nodes.alibabacloud.com/scale-down-disabled"
 )
 
+// PauseName is the ConfigMap that holds the emergency pause, in the bot's namespace.
+const PauseName = "noderepair-pause"
+
 // AnnotationProtected, set to "true" on a pod, makes a disruptive step wait for the pod to end.
 const AnnotationProtected = "nodes.alibabacloud.com/do-not-disrupt"

@@ -48,7 +48,7 @@ type NodeJobSpec struct {
 	// Steps is the resolved plan. Editing a rule or an operation later does not change it.
 	// +kubebuilder:validation:MaxItems=16
 	Steps []Step `json:"steps,omitempty"`
-	// RequestedBy is the rule that asked for the job, or "diagnosis" if no rule matched.
+	// RequestedBy is the rule that asked for the job, "diagnosis" if no rule matched, or "@name (id)" for a person.
 	RequestedBy string `json:"requestedBy,omitempty"`
 	// ApprovedBy is empty for a job that needed no approval.
 	// +kubebuilder:validation:MaxItems=16

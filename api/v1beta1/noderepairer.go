@@ -65,6 +65,10 @@ type Rule struct {
 	// Healers are tried in order, each only if the last did not heal. With none, the bot only tells.
 	// +kubebuilder:validation:MaxItems=10
 	Healers []Healer `json:"healers,omitempty"`
+	// Channel is the id of the Slack channel for this rule's cards, in place of the install's.
+	// +kubebuilder:validation:Pattern=`^[CG][A-Z0-9]+$`
+	// +kubebuilder:validation:MaxLength=32
+	Channel string `json:"channel,omitempty"`
 	// AllowedApprovers are the Slack ids of the users and user groups who may approve
 	// this rule's steps, in place of the install's. The install's can still say no.
 	// +kubebuilder:validation:MaxItems=20

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +17,7 @@ import (
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/outage"
 	"github.com/noderepair/noderepair/internal/policy"
 	"github.com/noderepair/noderepair/internal/queue"
 	"github.com/noderepair/noderepair/internal/store"
@@ -38,9 +37,11 @@ type Config struct {
 	Resources *v1beta1.Client
 	Runner    *healers.Runner
 	Store     *store.Store
-	// Nodes is for annotations.
-	Nodes     corev1client.NodeInterface
-	Directory Directory
+	// Nodes is for annotations, and ConfigMaps, which is in Namespace, for the pause.
+	ConfigMaps corev1client.ConfigMapInterface
+	Namespace  string
+	Nodes      corev1client.NodeInterface
+	Directory  Directory
 	// OwnNode names the node that the bot runs on, if it runs on one.
 	OwnNode   string
 	Approvals approvals.Policy
@@ -49,8 +50,10 @@ type Config struct {
 	AllowCustomOperations bool
 	// Committed is told the id of each incident that has changed in the store.
 	Committed func(incidentID string)
-	Now       func() time.Time
-	Log       *slog.Logger
+	// Changed is called when the pause or the count of sick nodes changes. It must not block.
+	Changed func()
+	Now     func() time.Time
+	Log     *slog.Logger
 }
 
 // Engine is the loop of one term of leadership.
@@ -60,6 +63,7 @@ type Engine struct {
 
 	rules        atomic.Pointer[policy.Rules]
 	watchedSince atomic.Pointer[time.Time]
+	sight        *outage.Meter
 	fleet        fleet
 	held         byNode[struct{}]
 	// drafts and blips hold what has not earned a card, so that it costs no write to disk.
@@ -72,6 +76,7 @@ type Engine struct {
 // Start fills the caches, and returns an engine that is ready to Run.
 func Start(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New()}
+	e.sight = &outage.Meter{What: "api", Store: e.Store, Now: e.Now, Log: e.Log}
 	e.fleet.census, e.fleet.jobs = policy.NewCensus(), map[string][]*v1beta1.NodeJob{}
 	e.rules.Store(e.compile(watcher.Rules{}))
 	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.rulesChanged, Current: e.wakeHeld}); err != nil {
@@ -81,17 +86,22 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	e.markGap()
 
 	// A node that was deleted while the bot was away raises no event.
-	active, err := e.Store.Active()
+	active, activeErr := e.Store.Active()
 	for _, inc := range active {
 		e.nodeQueue.Add(inc.Node.Name)
 	}
-	return e, err
+	requested, err := e.Store.RequestedNodes()
+	for _, name := range requested {
+		e.nodeQueue.Add(name)
+	}
+	return e, errors.Join(activeErr, err)
 }
 
 // Run works until ctx ends.
 func (e *Engine) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { e.rulesQueue.Run(ctx, 1, e.refreshRules, e.failed) })
+	wg.Go(func() { e.followSight(ctx) })
 	e.nodeQueue.Run(ctx, workers, e.pass, e.failed)
 	wg.Wait()
 }
@@ -114,11 +124,3 @@ func (e *Engine) wakeHeld() {
 		e.nodeQueue.Add(name)
 	}
 }
-
-// Unannounced returns the incidents that have no card yet.
-func (e *Engine) Unannounced() []incident.Incident {
-	return slices.Collect(maps.Values(e.drafts.all()))
-}
-
-// markGap notes that the bot could not see the cluster until now.
-func (e *Engine) markGap() { e.watchedSince.Store(new(e.Now())) }

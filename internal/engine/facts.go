@@ -2,8 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,7 +28,7 @@ type reading struct {
 // and its jobs are read live, so with the API server away nothing is decided on old data.
 func (e *Engine) read(ctx context.Context, name string, latest *incident.Incident, rules *policy.Rules, everywhere []*v1beta1.NodeJob) (*reading, error) {
 	r := &reading{Facts: incident.Facts{
-		Approvals: e.Approvals, Limits: rules.Limits, Protection: rules.Protection, Timing: e.Timing,
+		Approvals: e.Approvals, Limits: rules.Limits, Protection: rules.Protection, Timing: e.Timing, Pause: rules.Pause.At(e.Now()),
 		Probe: rules.Operation(policy.OpProbe), Cordon: rules.Operation(policy.OpCordon), Costs: map[impact.Plan]impact.Cost{},
 	}}
 	node, exists, err := e.Watcher.LiveNode(ctx, name)
@@ -41,6 +41,9 @@ func (e *Engine) read(ctx context.Context, name string, latest *incident.Inciden
 		uids.Insert(node.UID)
 	}
 	if r.Jobs, err = e.jobs(ctx, name, uids.Delete("")); err != nil {
+		return nil, err
+	}
+	if r.Requests, err = e.Store.Requests(name); err != nil {
 		return nil, err
 	}
 	r.readJobs()
@@ -77,7 +80,8 @@ func (e *Engine) readNode(ctx context.Context, r *reading, node *corev1.Node, la
 	}
 
 	believed, events := latest.Believed(node), e.events(node, latest, r.Jobs)
-	if r.Faults = rules.Faults(believed, events, now); !slices.ContainsFunc(r.Faults, mayDisrupt) {
+	r.Faults, r.Requested = rules.Faults(believed, events, now), r.requested(latest, rules, policy.OffersDevices(node))
+	if !slices.ContainsFunc(slices.AppendSeq(slices.Clone(r.Faults), maps.Values(r.Requested)), mayDisrupt) {
 		return
 	}
 	var err error
@@ -87,6 +91,7 @@ func (e *Engine) readNode(ctx context.Context, r *reading, node *corev1.Node, la
 	}
 	survey := impact.Survey(r.pods, rules.Protection.Selector)
 	r.Protected, r.Faults = survey.Protected, rules.FaultsWith(believed, survey.HoldDevices, events, now)
+	r.Requested = r.requested(latest, rules, survey.HoldDevices)
 }
 
 func mayDisrupt(f policy.Fault) bool {
@@ -118,15 +123,6 @@ func (e *Engine) jobs(ctx context.Context, name string, uids sets.Set[types.UID]
 		jobs = append(jobs, live...)
 	}
 	return jobs, nil
-}
-
-// watching returns the end of the last gap in watching, which is now if the watch is still broken.
-func (e *Engine) watching() (since time.Time, blind bool) {
-	since, current := e.Watcher.CurrentSince()
-	if !current {
-		return e.Now(), true
-	}
-	return slices.MaxFunc([]time.Time{since, *e.watchedSince.Load()}, time.Time.Compare), false
 }
 
 // decide calls Next, and again with each cost that it asks for.

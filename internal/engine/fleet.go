@@ -41,6 +41,9 @@ func (e *Engine) recount(name string) {
 	if e.fleet.jobs[name] = jobs; len(jobs) == 0 {
 		delete(e.fleet.jobs, name)
 	}
+	if was.Sick != is.Sick {
+		e.Changed()
+	}
 	if freed || was != is && was != (policy.Member{}) && (was.Sick || was.ControlPlane || was.Instance != is.Instance) {
 		e.wakeHeld()
 	}

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -83,8 +82,10 @@ func (e *Engine) latest(node string) (incident.Incident, error) {
 
 // isQuiet spares the API server the live reads for a node that the caches show to be well.
 func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
-	jobs := e.Watcher.Jobs(name)
-	if latest.Active() || slices.ContainsFunc(jobs, func(job v1beta1.NodeJob) bool { return policy.IsOpen(&job) }) {
+	if requests, err := e.Store.Requests(name); err != nil || len(requests) > 0 {
+		return false
+	}
+	if latest.Active() || slices.ContainsFunc(e.Watcher.Jobs(name), func(job v1beta1.NodeJob) bool { return policy.IsOpen(&job) }) {
 		return false
 	}
 	node := e.Watcher.Node(name)
@@ -93,55 +94,7 @@ func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
 		return true
 	}
 	marked := healers.CordonedBy(node) != "" || incident.HasMarks(node.Annotations)
-	return !marked && len(e.Rules().Faults(latest.Believed(node), e.events(node, latest, jobs), e.Now())) == 0
-}
-
-// commit stores the decision's incident, and arranges the next pass.
-func (e *Engine) commit(name string, before *incident.Incident, r *reading, decision *incident.Decision) error {
-	after := decision.Incident
-	if after.Announced() && !after.Equal(before) {
-		if err := e.save(before, &after, r.Votes); err != nil {
-			return fmt.Errorf("write the state file: %w", err)
-		}
-	}
-	e.drafts.set(name, after, after.Active() && !after.Announced())
-	if !slices.EqualFunc(before.Latches, after.Latches, func(a, b incident.Latch) bool { return a.Over == b.Over }) {
-		e.recount(name)
-	}
-	e.blips.set(name, decision.Blips, len(decision.Blips) > 0)
-	e.held.set(name, struct{}{}, after.InStorm || slices.ContainsFunc(after.Problems, func(p incident.Problem) bool {
-		return p.State == incident.Held || p.State == incident.NeedsHuman
-	}))
-
-	switch {
-	case after.Active() && !decision.Wake.IsZero():
-		e.nodeQueue.AddAfter(name, min(decision.Wake.Sub(e.Now()), recheck))
-	case after.Active():
-		e.nodeQueue.AddAfter(name, recheck)
-	case before.Active():
-		// The name may now belong to a new node with faults of its own.
-		e.nodeQueue.Add(name)
-	case !decision.Wake.IsZero():
-		e.nodeQueue.AddAfter(name, decision.Wake.Sub(e.Now()))
-	}
-	return nil
-}
-
-func (e *Engine) save(before, after *incident.Incident, votes []approvals.Vote) (err error) {
-	if before.ID != after.ID {
-		if votes, err = e.Store.Votes(after.ID); err != nil {
-			return err
-		}
-	}
-	if err := e.Store.SaveIncident(*after, len(votes)); err != nil {
-		return err
-	}
-	if before.ID != after.ID || before.State() != after.State() {
-		lead := after.Lead()
-		e.Log.Info("incident", "node", after.Node.Name, "id", after.ID, "state", lead.State, "problem", lead.Key, "reason", lead.Wait.Reason)
-	}
-	e.Committed(after.ID)
-	return nil
+	return !marked && len(e.cachedFaults(node, latest)) == 0
 }
 
 // carryOut changes the job in place. Each write comes back as an event, which brings the next pass.

@@ -51,6 +51,33 @@ func (e *Engine) lookUp(ctx context.Context, users, ruleApprovers []string, maxA
 	return people
 }
 
+// MayDirect returns why the person may not tell the bot what to do, or nil.
+func (e *Engine) MayDirect(ctx context.Context, who approvals.Person, ruleApprovers []string) error {
+	return e.authorize(ctx, who, ruleApprovers, false)
+}
+
+// MayApprove returns why the person's yes to the ask would not count, or nil. It is for showing, not for deciding.
+func (e *Engine) MayApprove(ctx context.Context, who approvals.Person, ask *incident.Ask) error {
+	policy := e.Approvals
+	policy.People = e.lookUp(ctx, []string{who.ID}, ask.Approvers, ageMeanwhile)
+	return policy.MayApprove(ask.Request, who)
+}
+
+func (e *Engine) authorize(ctx context.Context, who approvals.Person, ruleApprovers []string, restrains bool) error {
+	if who.Outsider {
+		return approvals.ErrOutsider
+	}
+	// Half of the time of a click is left for what is being authorized.
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout/2)
+	defer cancel()
+	policy := e.Approvals
+	policy.People = e.lookUp(ctx, []string{who.ID}, ruleApprovers, ageAtClick)
+	if restrains {
+		return policy.MayRestrain(ruleApprovers, who)
+	}
+	return policy.MayDirect(ruleApprovers, who)
+}
+
 // yesSayers returns those whose yes to an ask of the incident is not yet spent.
 func yesSayers(inc *incident.Incident, votes []approvals.Vote) []string {
 	var users []string

@@ -15,7 +15,9 @@ import (
 	"github.com/noderepair/noderepair/watcher"
 )
 
-func (e *Engine) rulesChanged() { e.rulesQueue.Add("rules") }
+const rulesKey = "rules"
+
+func (e *Engine) rulesChanged() { e.rulesQueue.Add(rulesKey) }
 
 // Rules returns the rules in force.
 func (e *Engine) Rules() *policy.Rules { return e.rules.Load() }
@@ -28,9 +30,14 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	resources := e.Watcher.Rules()
 	operations := catalog.New(resources.Operations, e.AllowCustomOperations)
 	rules := policy.Compile(resources.Repairers, operations)
+	rules.Pause = policy.PauseOf(resources.Pause)
 	e.enforce(rules)
+	e.Changed()
+	if until := rules.Pause.Until; until.After(e.Now()) {
+		e.rulesQueue.AddAfter(rulesKey, until.Sub(e.Now()))
+	}
 
-	var errs []error
+	errs := []error{e.auditRules(resources)}
 	for _, repairer := range resources.Repairers {
 		errs = append(errs, e.reportRepairer(ctx, repairer.DeepCopy(), rules.Reports[repairer.Name]))
 	}
@@ -53,7 +60,9 @@ func (e *Engine) enforce(rules *policy.Rules) {
 }
 
 func (e *Engine) compile(resources watcher.Rules) *policy.Rules {
-	return policy.Compile(resources.Repairers, catalog.New(resources.Operations, e.AllowCustomOperations))
+	rules := policy.Compile(resources.Repairers, catalog.New(resources.Operations, e.AllowCustomOperations))
+	rules.Pause = policy.PauseOf(resources.Pause)
+	return rules
 }
 
 func (e *Engine) reportRepairer(ctx context.Context, repairer *v1beta1.NodeRepairer, report policy.Report) error {

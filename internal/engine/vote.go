@@ -1,42 +1,51 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/incident"
 )
 
 // Vote stores what a person has said about an incident and queues its node, or returns
 // why it is refused. It does not need the API server, so it fits in Slack's three seconds.
 func (e *Engine) Vote(ctx context.Context, incidentID string, vote approvals.Vote) error {
-	node, err := e.admit(ctx, incidentID, vote)
+	inc, err := e.Store.Incident(incidentID)
 	if err != nil {
-		e.Log.Info("refused a vote", "incident", incidentID, "user", vote.By.ID, "choice", vote.Choice, "why", err)
 		return err
 	}
-	e.Log.Info("stored a vote", "node", node, "incident", incidentID, "user", vote.By.ID, "choice", vote.Choice)
-	e.nodeQueue.Add(node)
+	record := recordOf(&inc, audit.Vote, string(vote.Choice), vote.By)
+	if ask := inc.OpenAsk(vote.Request); ask != nil {
+		record.Text, record.Digest = ask.Operation, ask.Digest
+	} else if vote.Choice == incident.Stop {
+		record.Job = fmt.Sprintf("%.253s", vote.Request)
+	}
+	record.Text = cmp.Or(vote.Note, record.Text)
+	if err := e.admit(ctx, incidentID, &inc, vote, record); err != nil {
+		return e.audit(record, err)
+	}
+	e.nodeQueue.Add(inc.Node.Name)
 	return nil
 }
 
-func (e *Engine) admit(ctx context.Context, incidentID string, vote approvals.Vote) (node string, err error) {
+func (e *Engine) admit(ctx context.Context, incidentID string, inc *incident.Incident, vote approvals.Vote, record audit.Record) error {
 	if vote.By.Outsider {
-		return "", approvals.ErrOutsider
-	}
-	inc, err := e.Store.Incident(incidentID)
-	if err != nil {
-		return "", err
+		return approvals.ErrOutsider
 	}
 	earlier, err := e.Store.Votes(incidentID)
 	if err != nil {
-		return "", err
+		return err
 	}
 	// Slack is asked first, since no call is made inside a transaction.
 	policy := e.Approvals
-	policy.People = e.lookUp(ctx, append(yesSayers(&inc, earlier), vote.By.ID), inc.Approvers(), ageAtClick)
-	return inc.Node.Name, e.Store.AddVote(incidentID, func(inc incident.Incident, earlier []approvals.Vote) (approvals.Vote, error) {
+	policy.People = e.lookUp(ctx, append(yesSayers(inc, earlier), vote.By.ID), inc.Approvers(), ageAtClick)
+	return e.Store.AddVote(incidentID, func(inc incident.Incident, earlier []approvals.Vote) (approvals.Vote, audit.Record, error) {
 		vote.At = e.Now()
-		return inc.Admit(policy, earlier, vote)
+		admitted, err := inc.Admit(policy, earlier, vote)
+		record.Digest = admitted.Digest
+		return admitted, record, err
 	})
 }

@@ -202,7 +202,7 @@ func TestStopEndsTheLadder(t *testing.T) {
 func TestTakenNodeIsWatchedAndGivenBackOnceWell(t *testing.T) {
 	w := asking(t)
 	id := w.ask().ID
-	w.Node.TakenBy, w.Annotations[v1beta1.AnnotationTakenBy] = signer("ann (U1)"), "ann (U1)"
+	w.Node.TakenBy, w.Annotations[v1beta1.AnnotationTakenBy] = policy.Signer("ann (U1)"), "ann (U1)"
 	w.run()
 	w.say("U2", approvals.Approve, id, approvals.ErrClosed)
 	w.want(Held, ReasonTaken)

@@ -29,6 +29,8 @@ func (p *pass) hasJob(pr *Problem) bool {
 	case p.followDrain(pr, p.job(run.Job)):
 	case !run.BlindSince.IsZero():
 		p.halt(pr, Repairing, *p.unreadable(p.job(run.Job).Spec.Risk))
+	case pr.Veto != nil:
+		p.halt(pr, Repairing, policy.Wait{Reason: "stopping", Text: "What " + run.Operation + " has sent is being seen through, and nothing will follow."})
 	case run.Phase == v1beta1.PhasePending && run.Message != "":
 		p.halt(pr, Repairing, policy.Wait{Reason: "pending", Text: "Waiting for OOS to take " + run.Operation + "."})
 	default:

@@ -69,7 +69,11 @@ func (p *pass) hazards(pr *Problem) []string {
 func stakes(pr *Problem) string {
 	text := "Cause: " + pr.Title + "."
 	if cost := pr.Next.Cost; cost != nil && cost.Stake != "" {
-		text = fmt.Sprintf("At stake: %s. %s", strings.TrimSuffix(cost.Stake, "."), text)
+		stake, hits := strings.CutPrefix(cost.Stake, "hits ")
+		if hits {
+			stake = "It hits " + stake
+		}
+		text = stake + ". " + text
 	}
 	return text
 }

@@ -30,7 +30,7 @@ func (q *DrainQuestion) choices(needs int) string {
 // followDrain turns a drain that does not get on into a question, and reports whether that is open.
 func (p *pass) followDrain(pr *Problem, job *v1beta1.NodeJob) bool {
 	f := p.fault(pr.Key)
-	if f == nil || pr.Veto != nil || p.standsBack() != nil {
+	if f == nil || pr.Veto != nil || p.standsBack(pr) != nil {
 		return false
 	}
 	if pr.Ask != nil && pr.Ask.Outcome == approvals.Expired {

@@ -43,5 +43,6 @@ func (p *pass) followFlapping(pr *Problem) {
 		return
 	}
 	p.wakeAt(quiet)
-	p.giveUp(pr, policy.Wait{Reason: flapping, Text: "A blip is too short to repair. This ends after an hour without one."})
+	p.giveUp(pr, policy.Wait{Reason: flapping, Text: fmt.Sprintf(
+		"More than %s in an hour (limits.maxBlips), each too short to repair. This ends after an hour without one.", Count(p.Limits.MaxBlips, "blip"))})
 }

@@ -18,7 +18,7 @@ const (
 
 // handsOff holds a problem whose node is not the bot's to touch, or whose repair a person has refused.
 func (p *pass) handsOff(pr *Problem) bool {
-	switch wait := p.standsBack(); {
+	switch wait := p.standsBack(pr); {
 	case wait != nil && (wait.Reason == policy.ReasonOwnNode || wait.Reason == policy.ReasonTwins):
 		p.giveUp(pr, *wait) // nobody else will see to it
 	case wait != nil:
@@ -31,12 +31,13 @@ func (p *pass) handsOff(pr *Problem) bool {
 	return true
 }
 
-func (p *pass) standsBack() *policy.Wait { return cmp.Or(p.withAPerson(), p.LeftAlone) }
+func (p *pass) standsBack(pr *Problem) *policy.Wait { return cmp.Or(p.withAPerson(pr), p.LeftAlone) }
 
-func (p *pass) withAPerson() *policy.Wait {
+func (p *pass) withAPerson(pr *Problem) *policy.Wait {
+	takerAsks := pr.Request != nil && pr.Request.By.ID == p.Node.TakenBy.ID
 	_, err := p.snooze()
 	switch value := p.Annotations[v1beta1.AnnotationSnoozedUntil]; {
-	case p.Node.Taken():
+	case p.Node.Taken() && !takerAsks:
 		return &policy.Wait{Reason: ReasonTaken, Text: fmt.Sprintf(
 			"@%s has this node. The bot does nothing until it is well or handed back.", p.Node.TakenBy.Name)}
 	case p.Node.Snoozed():
@@ -101,7 +102,7 @@ func (p *pass) calmSince() time.Time { return latestOf(p.inc.CalmSince, p.Watche
 // waitsAgain starts the rule's wait afresh, since most faults end by themselves with the storm that they came with.
 func (p *pass) waitsAgain(pr *Problem, f *policy.Fault) *policy.Wait {
 	due := latestOf(p.calmSince(), pr.BackSince).Add(p.waitOf(f))
-	if !p.now.Before(due) {
+	if !p.now.Before(due) || pr.Request != nil {
 		return nil
 	}
 	after := "A storm or a gap in the bot's watch has just ended"
@@ -113,13 +114,13 @@ func (p *pass) waitsAgain(pr *Problem, f *policy.Fault) *policy.Wait {
 
 // pace spaces out the first repairs of the faults that were there when the calm began.
 func (p *pass) pace(pr *Problem) *policy.Wait {
-	calm, interval := p.calmSince(), p.Timing.ResumeInterval
+	calm, interval := latestOf(p.calmSince(), p.Pause.Since), p.Timing.ResumeInterval
 	resumed := slices.ContainsFunc(p.spell(pr.Key), func(run *Run) bool { return !run.CreatedAt.Before(calm.Truncate(time.Second)) })
 	next := p.Fleet.LastRepair.Add(interval)
-	if resumed || pr.FirstSeen.After(calm.Add(interval)) || !p.now.Before(next) {
+	if resumed || pr.Request != nil || pr.FirstSeen.After(calm.Add(interval)) || !p.now.Before(next) {
 		return nil
 	}
 	p.wakeAt(next)
 	return &policy.Wait{Reason: "resuming", Text: fmt.Sprintf(
-		"Repairs resume gradually after a storm or a gap in the bot's watch: one every %s (--resume-interval).", interval)}
+		"Repairs resume gradually after a storm, a pause or a gap in the bot's watch: one every %s (--resume-interval).", interval)}
 }

@@ -13,9 +13,13 @@ import (
 
 // intend resolves a step into the job that would run it.
 func (p *pass) intend(pr *Problem, step policy.Step) *Intent {
+	requestedBy := cmp.Or(pr.Rule, "diagnosis")
+	if pr.Request != nil {
+		requestedBy = pr.Request.requestedBy()
+	}
 	return &Intent{Job: p.nextJobName(string(p.Node.UID)), Spec: v1beta1.NodeJobSpec{
 		NodeName: p.Node.Name, NodeUID: p.Node.UID, ProviderID: p.Node.ProviderID, BootID: p.Node.BootID,
-		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: cmp.Or(pr.Rule, "diagnosis"),
+		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: requestedBy,
 		Operation: step.Name, Risk: step.Risk, Steps: step.Steps,
 		OverridesProtection: step.Disruptive() && len(p.Protected) > 0,
 	}}
@@ -41,6 +45,9 @@ func sequence(job, prefix string) int {
 	}
 	return int(n)
 }
+
+// Digest is that of the job's plan, which is what its approvers said yes to.
+func Digest(job *v1beta1.NodeJob) string { return digest(job.Name, &job.Spec) }
 
 // digest is what a yes to the job is bound to. Any parts that are given count as plan too.
 func digest(job string, spec *v1beta1.NodeJobSpec, parts ...string) string {

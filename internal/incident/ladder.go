@@ -23,6 +23,9 @@ func (p *pass) chooseStep(pr *Problem, f *policy.Fault) (policy.Step, bool) {
 }
 
 func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait) {
+	if pr.Request != nil {
+		return p.requestedStep(pr, f)
+	}
 	left := untried(f.Ladder, slices.DeleteFunc(p.openRuns(pr.Key), p.lostItsCordon))
 	// A forced reboot finishes the attempt that the ordinary one began, so the limit on attempts does not keep it from being offered.
 	if f.Forced != nil && p.needsForce(pr, left) {

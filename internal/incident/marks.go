@@ -53,7 +53,7 @@ func (p *pass) isUnderRepair() bool {
 
 // hasLetGo reports whether the bot has no further step in view for the problem.
 func (p *pass) hasLetGo(pr *Problem) bool {
-	return pr.State == NeedsHuman || p.Node.Taken() || p.mustNotHold(pr)
+	return pr.State == NeedsHuman || p.Node.Taken() && pr.Request == nil || p.mustNotHold(pr)
 }
 
 // mustNotHold reports whether the bot has been told to keep nothing on the node.

@@ -42,6 +42,11 @@ type Facts struct {
 	Costs     map[impact.Plan]impact.Cost
 	CostError string
 
+	// Requests are those that no pass is known to have heard. Requested has their operations, and those of the requests in hand.
+	Requests  []Request
+	Requested map[string]policy.Fault
+
+	Pause     policy.Pause
 	Votes     []approvals.Vote
 	Approvals approvals.Policy
 	Limits    policy.Limits
@@ -118,6 +123,7 @@ func Next(latest Incident, facts Facts, now time.Time) Decision {
 		p.followStorm()
 		p.followLatches()
 		p.observe()
+		p.hearRequests()
 		p.decide()
 		p.foldSymptoms()
 	}
@@ -157,7 +163,7 @@ func (p *pass) resume(latest *Incident) Incident {
 	case job != nil && job.Spec.Incident != latest.ID:
 		// The state file was lost, and the job knows what was going on.
 		fresh.ID, fresh.OpenedAt = job.Spec.Incident, job.CreationTimestamp.Time
-	case job != nil || len(p.Faults) == 0 || p.relapses(latest):
+	case job != nil || len(p.Faults)+len(p.Requests) == 0 || p.relapses(latest):
 		return latest.clone()
 	default:
 		fresh.ID = fmt.Sprintf("%.8s-%s", p.Node.UID, strconv.FormatInt(p.now.UnixMilli(), 36))
@@ -185,23 +191,30 @@ func (p *pass) decide() {
 		p.inc.Problems = slices.Insert(slices.Delete(p.inc.Problems, i, i+1), 0, clock)
 	}
 	for i := range p.inc.Problems {
-		pr := &p.inc.Problems[i]
-		if pr.State.Ended() || pr.State == Watching {
-			continue
+		if pr := &p.inc.Problems[i]; !pr.State.Ended() && pr.State != Watching {
+			p.decideOn(pr)
 		}
-		p.shown, pr.Next = pr.Next, nil
-		p.hearVeto(pr)
-		switch fault := p.fault(pr.Key); {
-		case pr.Key == flapping:
-			p.followFlapping(pr)
-		case fault != nil:
-			p.treat(pr, fault)
-		default:
-			p.verify(pr)
-		}
-		if pr.Ask != nil && pr.Next == nil {
-			pr.Next = p.shown // an ask that waits out a probe still shows its plan
-		}
+	}
+}
+
+func (p *pass) decideOn(pr *Problem) {
+	p.shown, pr.Next = pr.Next, nil
+	p.hearVeto(pr)
+	p.followRequest(pr)
+	switch fault := p.fault(pr.Key); {
+	case pr.State.Ended(), pr.Request != nil && p.isSpent(pr):
+	case pr.Key == flapping:
+		p.followFlapping(pr)
+	case fault != nil:
+		p.treat(pr, fault)
+	default:
+		p.verify(pr)
+	}
+	if pr.Request != nil && pr.Request.Job == "" && pr.State == NeedsHuman {
+		p.dropRequest(pr, pr.Wait.Text)
+	}
+	if pr.Ask != nil && pr.Next == nil {
+		pr.Next = p.shown // an ask that waits out a probe still shows its plan
 	}
 }
 

@@ -2,7 +2,6 @@ package incident
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,10 +39,10 @@ func Identify(node *corev1.Node, now time.Time) *Node {
 		Name: node.Name, UID: node.UID, ProviderID: node.Spec.ProviderID, BootID: node.Status.NodeInfo.BootID,
 		Pool: member.Pool, Zone: member.Zone, CreatedAt: member.CreatedAt, NotReady: !member.Ready, Cordoned: node.Spec.Unschedulable,
 		Image: node.Status.NodeInfo.OSImage, Kernel: node.Status.NodeInfo.KernelVersion, Kubelet: node.Status.NodeInfo.KubeletVersion,
-		TakenBy: signer(node.Annotations[v1beta1.AnnotationTakenBy]),
+		TakenBy: policy.Signer(node.Annotations[v1beta1.AnnotationTakenBy]),
 	}
 	if until, err := time.Parse(time.RFC3339, node.Annotations[v1beta1.AnnotationSnoozedUntil]); err == nil && until.After(now) {
-		n.SnoozedUntil, n.SnoozedBy = until, signer(node.Annotations[v1beta1.AnnotationSnoozedBy])
+		n.SnoozedUntil, n.SnoozedBy = until, policy.Signer(node.Annotations[v1beta1.AnnotationSnoozedBy])
 	}
 	return n
 }
@@ -53,15 +52,6 @@ func (n *Node) Taken() bool { return n.TakenBy.Name != "" }
 
 // Snoozed reports whether the node was snoozed when it was read.
 func (n *Node) Snoozed() bool { return !n.SnoozedUntil.IsZero() }
-
-// Signature is how an annotation names a person.
-func Signature(who approvals.Person) string { return fmt.Sprintf("%s (%s)", who.Name, who.ID) }
-
-// signer also takes a bare name, as someone would write it with kubectl.
-func signer(signature string) approvals.Person {
-	name, id, _ := strings.Cut(fmt.Sprintf("%.120s", strings.TrimSpace(signature)), " (")
-	return approvals.Person{Name: name, ID: strings.TrimSuffix(id, ")")}
-}
 
 // followNode takes the node as it is now, and tells what people have done with it.
 func (p *pass) followNode() {

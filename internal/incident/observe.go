@@ -26,6 +26,9 @@ func (inc *Incident) Recent(events []corev1.Event) []corev1.Event {
 // fault returns the fault with that key if it shows now. One that only events
 // show is over once it has been repaired, unless they come again.
 func (p *pass) fault(key string) *policy.Fault {
+	if pr := p.problem(key); key == policy.KeyRequested && pr != nil && pr.Request != nil {
+		return new(p.Requested[pr.Request.Operation])
+	}
 	i := slices.IndexFunc(p.Faults, func(f policy.Fault) bool { return f.Key == key })
 	if i < 0 {
 		return nil
@@ -89,7 +92,7 @@ func (p *pass) addProblem(pr Problem) *Problem {
 func (pr *Problem) describe(f *policy.Fault) {
 	pr.Title, pr.Summary, pr.Advice = f.Title, f.Summary, f.Advice
 	pr.Conditions, pr.EventReasons = f.Conditions, f.EventReasons
-	pr.Rule, pr.Mistake, pr.Approvers = f.Rule, f.Mistake, f.Approvers
+	pr.Rule, pr.Mistake, pr.Channel, pr.Approvers = f.Rule, f.Mistake, f.Channel, f.Approvers
 	// Kubelet rewrites "last seen active 3m1s ago" every few seconds, which is no news.
 	if !slices.EqualFunc(pr.Evidence, f.Evidence, func(a, b string) bool { return withoutDigits(a) == withoutDigits(b) }) {
 		pr.Evidence = f.Evidence
@@ -135,7 +138,11 @@ func (p *pass) watch(pr *Problem, f *policy.Fault) {
 		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it lasts.", Until: due}
 		return
 	}
+	p.announce(pr)
+}
 
+// announce can move the problem within the incident, so the pointer is not to be used afterwards.
+func (p *pass) announce(pr *Problem) {
 	key, firstSeen, title := pr.Key, pr.FirstSeen, pr.Title
 	relapsed := slices.ContainsFunc(p.inc.Problems, func(old Problem) bool { return old.Key == key && old.State.Ended() })
 	switch {

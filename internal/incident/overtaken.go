@@ -26,7 +26,7 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 	if f == nil || pr == nil {
 		return p.whyGone(pr)
 	}
-	switch wait := p.standsBack(); {
+	switch wait := cmp.Or(p.Pause.Wait(), p.standsBack(pr)); {
 	case wait != nil:
 		return wait.Text
 	case f.Paused:
@@ -64,7 +64,7 @@ func (p *pass) repairOvertaken(job *v1beta1.NodeJob, pr *Problem, f *policy.Faul
 		return "It has been suspended, for failing to cure other nodes."
 	case op.Disruptive() && len(p.Protected) > 0 && !job.Spec.OverridesProtection:
 		return "A protected pod has come onto the node: " + policy.Some(p.Protected) + "."
-	case !p.permitted(job, f):
+	case !p.permitted(job, pr, f):
 		return "The plan, the rules or the approvers changed first."
 	}
 	return ""
@@ -87,7 +87,7 @@ func (p *pass) whyGone(pr *Problem) string {
 
 // permitted reports whether the ladder still has the job's step, and its yeses still
 // suffice. They were checked at dispatch, so now only a known loss of authority counts.
-func (p *pass) permitted(job *v1beta1.NodeJob, f *policy.Fault) bool {
+func (p *pass) permitted(job *v1beta1.NodeJob, pr *Problem, f *policy.Fault) bool {
 	yeses := 0
 	for _, by := range job.Spec.ApprovedBy {
 		err := p.Approvals.MayApprove(approvals.Request{Approvers: f.Approvers}, approvals.Person{ID: by.ID})
@@ -100,6 +100,10 @@ func (p *pass) permitted(job *v1beta1.NodeJob, f *policy.Fault) bool {
 		return false
 	}
 	steps := append(slices.Clone(f.Ladder), *cmp.Or(f.Forced, &policy.Step{}))
+	if pr.Request != nil && pr.Request.Job == job.Name {
+		requested, _ := p.requestedStep(pr, f) // the job itself may be the attempt that reaches the limit
+		steps = []policy.Step{requested}
+	}
 	return slices.ContainsFunc(steps, func(step policy.Step) bool {
 		riskier := step.Disruptive() && job.Spec.Risk == v1beta1.RiskLow
 		return step.Name == job.Spec.Operation && slices.Equal(step.Steps, job.Spec.Steps) && !riskier && step.Approvals <= yeses

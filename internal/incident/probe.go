@@ -114,7 +114,7 @@ func (p *pass) probeSince(key string, t time.Time) *Run {
 
 // startProbe reports false if the bot may not touch the node, even to read.
 func (p *pass) startProbe(pr *Problem, f *policy.Fault) bool {
-	if f.TellOnly || f.Paused || f.Observe || p.standsBack() != nil || p.CannotRepair != "" {
+	if f.TellOnly || f.Paused || f.Observe || p.Pause.On || p.standsBack(pr) != nil || p.CannotRepair != "" {
 		return false
 	}
 	// No guard stops the bot from verifying its own repair.

@@ -124,6 +124,10 @@ func (p *pass) adopt(job *v1beta1.NodeJob) {
 	if run.Probe {
 		return
 	}
+	if pr.Request != nil && job.Spec.RequestedBy == pr.Request.requestedBy() {
+		request := *pr.Request
+		request.Job, pr.Request = job.Name, &request
+	}
 	pr.State, pr.Ask = Repairing, nil // the yes is spent
 	p.note(Entry{Key: "started/" + run.Job, Kind: EntryStarted, Job: run.Job, Detail: "NodeJob " + run.Job,
 		Text: fmt.Sprintf("Starting %s on %s, %s.", run.Operation, job.Spec.NodeName, authority(job))})
@@ -133,6 +137,8 @@ func authority(job *v1beta1.NodeJob) string {
 	switch {
 	case len(job.Spec.ApprovedBy) > 0:
 		return "approved by " + handles(job.Spec.ApprovedBy)
+	case strings.HasPrefix(job.Spec.RequestedBy, "@"):
+		return "as " + policy.Signer(job.Spec.RequestedBy).Name + " asked"
 	case job.Spec.RequestedBy == shieldRequester:
 		return "so that no new pod starts there while its protected pods end"
 	}
@@ -195,7 +201,7 @@ func result(run *Run, r v1beta1.StepResult) Entry {
 		e.Kind, e.Text = EntryWithdrawn, "Going on without evidence from the node. "+run.Message
 	}
 	if run.Cordoned && run.Phase == v1beta1.PhaseCancelled {
-		e.Text += " The node has no cordon of the bot's, and pods that were evicted stay where they went."
+		e.Text += " The node has no cordon of the bot's. Evictions are not undone."
 	}
 	if r.ExecutionID != "" {
 		e.Detail = "OOS execution " + r.ExecutionID

@@ -10,7 +10,7 @@ import (
 
 // treat decides what to do about a fault that shows.
 func (p *pass) treat(pr *Problem, f *policy.Fault) {
-	if p.hasJob(pr) || p.investigates(pr, f) || p.awaitsResult(pr, f) || p.handsOff(pr) {
+	if p.hasJob(pr) || pr.Request == nil && (p.investigates(pr, f) || p.awaitsResult(pr, f)) || p.handsOff(pr) {
 		return
 	}
 	step, ok := p.chooseStep(pr, f)
@@ -66,19 +66,22 @@ func (p *pass) show(pr *Problem, f *policy.Fault, step policy.Step) {
 	}
 }
 
-// switchedOff holds the step of a rule that is paused, or only observes.
+// switchedOff holds the step of a rule that is paused or only observes, and every step during the emergency pause.
 func (p *pass) switchedOff(pr *Problem, f *policy.Fault, step policy.Step) bool {
 	switch {
+	case p.Pause.On && !f.Observe:
+		p.halt(pr, Held, *p.Pause.Wait())
 	case f.Paused:
 		p.halt(pr, Held, policy.Wait{Reason: "paused", Text: fmt.Sprintf(
 			"The rule for this fault is paused. Set its detector's paused to false to let %s run.", step.Name)})
 	case f.Observe:
+		pr.WouldRun = step.Name
 		if pr.Next.Cost == nil {
 			p.price(pr, step.Operation)
 		}
 		p.halt(pr, Held, policy.Wait{Reason: ReasonObserving, Text: "The mode is observe, so nothing is touched. " + p.wouldDo(f, step)})
 	}
-	return f.Paused || f.Observe
+	return p.Pause.On || f.Paused || f.Observe
 }
 
 // ReasonObserving is the reason of the wait of a step that would be taken, were the mode not observe.
@@ -121,7 +124,7 @@ func (p *pass) halt(pr *Problem, state State, wait policy.Wait) {
 // giveUp hands the problem to a person, and tells them once in each spell. In a
 // storm it waits, so that they are not woken for every node.
 func (p *pass) giveUp(pr *Problem, wait policy.Wait) {
-	if with := p.withAPerson(); with != nil {
+	if with := p.withAPerson(pr); with != nil {
 		p.halt(pr, Held, *with)
 		return
 	}

@@ -139,10 +139,10 @@ func (p *pass) abandon() {
 // end is the one way out for a problem.
 func (p *pass) end(pr *Problem, state State, text string) {
 	pr.State, pr.Wait = state, policy.Wait{Reason: string(state), Text: text}
-	pr.Next, pr.Ask, pr.EndedAt = nil, nil, p.now
+	pr.Next, pr.Ask, pr.Request, pr.EndedAt = nil, nil, nil, p.now
 	p.closeSpell(pr.Key)
 	kind := EntryOver
-	if state == Gone {
+	if state == Gone || state == Done {
 		kind = EntryWithdrawn
 	}
 	p.note(Entry{Key: entryKey("ended", pr.Key, pr.FirstSeen), Kind: kind, Text: text})

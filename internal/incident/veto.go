@@ -15,6 +15,8 @@ type Veto struct {
 	Verb string `json:"verb"`
 	// By is empty for an uncordon, which does not say who did it.
 	By approvals.Person `json:"by,omitzero"`
+	// Operation is what was refused.
+	Operation string `json:"operation,omitempty"`
 	// Ask is the id of the request that was denied, and Reason what the person wrote about that.
 	Ask    string `json:"ask,omitempty"`
 	Reason string `json:"reason,omitempty"`
@@ -35,7 +37,9 @@ func (p *pass) hearVeto(pr *Problem) {
 	}
 	for i := range p.inc.Runs {
 		// A job that was cancelled in the meantime has its outcome, and the no is still meant.
-		if run := &p.inc.Runs[i]; pr.Veto == nil && run.Problem == pr.Key && !run.predates(pr) {
+		run := &p.inc.Runs[i]
+		setAside := pr.Request != nil && (p.told("stopped/"+run.Job) || p.told("uncordoned/"+run.Job))
+		if pr.Veto == nil && run.Problem == pr.Key && !run.predates(pr) && !setAside {
 			p.hearStop(pr, run)
 		}
 	}
@@ -52,7 +56,7 @@ func (p *pass) hearVeto(pr *Problem) {
 // inheritsVeto keeps a no in force when the same signal is read as another cause. A denial does not extend to a low-risk step.
 func (p *pass) inheritsVeto(pr *Problem, step policy.Step) bool {
 	for _, other := range p.inc.Problems {
-		if other.Veto != nil && !other.State.Ended() && p.related(pr, other.Key) && (other.Veto.Verb != Denied || step.Disruptive()) {
+		if other.Veto != nil && pr.Request == nil && !other.State.Ended() && p.related(pr, other.Key) && (other.Veto.Verb != Denied || step.Disruptive()) {
 			pr.Veto = other.Veto
 			return p.handsOff(pr)
 		}
@@ -73,7 +77,7 @@ func (p *pass) hearDenial(pr *Problem) {
 	if verdict.Outcome != approvals.Denied {
 		return
 	}
-	veto := Veto{Verb: Denied, By: verdict.Votes[0].By, Ask: pr.Ask.ID}
+	veto := Veto{Verb: Denied, By: verdict.Votes[0].By, Ask: pr.Ask.ID, Operation: pr.Ask.Operation}
 	text := fmt.Sprintf("@%s denied %s. It was not run.", veto.By.Name, pr.Ask.Operation)
 	if pr.Ask.Drain != nil {
 		veto.Verb, text = GivenUp, fmt.Sprintf("@%s gave up on the drain, so %s is called off.", veto.By.Name, pr.Ask.Operation)
@@ -84,7 +88,7 @@ func (p *pass) hearDenial(pr *Problem) {
 func (p *pass) hearStop(pr *Problem, run *Run) {
 	job := p.job(run.Job)
 	if vote := p.vote(run.Job, Stop); vote != nil {
-		p.veto(pr, Veto{Verb: Stopped, By: vote.By}, "stopped/"+run.Job, fmt.Sprintf(
+		p.veto(pr, Veto{Verb: Stopped, By: vote.By, Operation: run.Operation}, "stopped/"+run.Job, fmt.Sprintf(
 			"@%s stopped %s. Nothing more will be sent to the node. What has been sent cannot be called back.", vote.By.Name, run.Operation))
 	} else if run.Reason == v1beta1.ReasonUncordoned || job != nil && p.unparked(job) == v1beta1.ReasonUncordoned {
 		p.veto(pr, Veto{Verb: Uncordoned}, "uncordoned/"+run.Job, "Somebody uncordoned the node, which cancels the repair. The bot will not cordon it again for this fault.")

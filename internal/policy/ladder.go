@@ -126,9 +126,9 @@ func podsCanStop(node *corev1.Node) bool {
 	})
 }
 
-// offersDevices reports whether the node has an extended resource, such as nvidia.com/gpu.
+// OffersDevices reports whether the node has an extended resource, such as nvidia.com/gpu.
 // The count does not matter: it reads 0 while the device plugin is down and pods still hold devices.
-func offersDevices(node *corev1.Node) bool {
+func OffersDevices(node *corev1.Node) bool {
 	for name := range node.Status.Capacity {
 		if strings.Contains(string(name), "/") {
 			return true

@@ -37,7 +37,7 @@ type Fault struct {
 // Faults diagnoses the node and gives each fault to the first rule that matches it.
 // A node that offers devices is taken to have pods that hold them.
 func (rs *Rules) Faults(node *corev1.Node, events []corev1.Event, now time.Time) []Fault {
-	return rs.FaultsWith(node, offersDevices(node), events, now)
+	return rs.FaultsWith(node, OffersDevices(node), events, now)
 }
 
 // FaultsWith is Faults for a node of which it is known whether its pods hold devices.
@@ -62,6 +62,17 @@ func (rs *Rules) FaultsWith(node *corev1.Node, holdDevices bool, events []corev1
 		rs.complete(&faults[i], on)
 	}
 	return faults
+}
+
+// KeyRequested is the key of the fault that stands for a request on a node with no fault.
+const KeyRequested = "requested"
+
+// Requested returns a fault whose ladder is the one operation, as it would run on the node, or false if there is no such operation.
+func (rs *Rules) Requested(operation string, node *corev1.Node, holdDevices bool) (Fault, bool) {
+	on := host{holdDevices: holdDevices, podsCannotStop: !podsCanStop(node)}
+	f := Fault{Key: KeyRequested, Rule: KeyRequested, Ladder: rs.ladder([]v1beta1.Healer{{NodeOperation: operation}}, on)}
+	rs.complete(&f, on)
+	return f, len(f.Ladder) > 0
 }
 
 // complete adds what holds whether or not a rule has matched.

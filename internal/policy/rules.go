@@ -34,6 +34,8 @@ type Catalog struct {
 type Rules struct {
 	Limits     Limits
 	Protection Protection
+	// Pause is not Compile's to set, but is read together with the rules.
+	Pause Pause
 	// Reports says what became of each NodeRepairer, by name.
 	Reports map[string]Report
 
@@ -121,7 +123,7 @@ func compileRule(spec v1beta1.Rule, catalog Catalog) (rule, flaws) {
 		signal:   signalOf(spec.Detector),
 		wait:     duration("detector.for", spec.Detector.For, 0, &found),
 		paused:   spec.Detector.Paused,
-		terms:    terms{Observe: spec.Mode == v1beta1.ModeObserve, Approvers: spec.AllowedApprovers, BarRequester: spec.BarRequester},
+		terms:    terms{Observe: spec.Mode == v1beta1.ModeObserve, Channel: spec.Channel, Approvers: spec.AllowedApprovers, BarRequester: spec.BarRequester},
 		ladder:   spec.Healers,
 	}
 	for i, healer := range spec.Healers {

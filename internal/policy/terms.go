@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -14,7 +15,8 @@ import (
 // terms are what a rule, its NodeRepairer and the install say about how a step is allowed.
 type terms struct {
 	Observe bool
-	// Approvers is empty where the install's decide.
+	// Channel and Approvers are empty where the install's count.
+	Channel      string
 	Approvers    []string
 	BarRequester bool
 	Windows      Windows
@@ -27,6 +29,7 @@ func termsOf(spec *v1beta1.NodeRepairerSpec, found *flaws) terms {
 // within fills in from wider terms. Caution from either side holds.
 func (t terms) within(wider terms) terms {
 	t.Observe, t.BarRequester = t.Observe || wider.Observe, t.BarRequester || wider.BarRequester
+	t.Channel = cmp.Or(t.Channel, wider.Channel)
 	if len(t.Approvers) == 0 {
 		t.Approvers = wider.Approvers
 	}

@@ -70,7 +70,7 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		"detector: [{type: event, reason: A}]":                                       `a set of fields`,
 		"name: a":                                                                    `detector is missing`,
 		clock + ", for: 3m":                                                          `did you mean spec.rules\[0\].detector.for`,
-		clock + ", colour: red":                                                      `its fields are allowedApprovers, barRequester, detector, healers`,
+		clock + ", colour: red":                                                      `its fields are allowedApprovers, barRequester, channel, detector, healers`,
 		clock + ", name: a, name: b":                                                 `"name" is given twice`,
 		clock + ", name: " + strings.Repeat("a", 64):                                 `at most 63`,
 		clock + ", healers: {nodeOperation: restart-ntpd}":                           `a list`,

@@ -117,8 +117,8 @@ spec:
                 description: ProviderID names the ECS instance and its region.
                 type: string
               requestedBy:
-                description: RequestedBy is the rule that asked for the job, or "diagnosis"
-                  if no rule matched.
+                description: RequestedBy is the rule that asked for the job, "diagnosis"
+                  if no rule matched, or "@name (id)" for a person.
                 type: string
               risk:
                 description: Risk says whether an operation can hurt a workload.

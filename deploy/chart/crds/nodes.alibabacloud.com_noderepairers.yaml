@@ -271,6 +271,12 @@ spec:
                       description: BarRequester keeps whoever asked for one of this
                         rule's repairs from approving it.
                       type: boolean
+                    channel:
+                      description: Channel is the id of the Slack channel for this
+                        rule's cards, in place of the install's.
+                      maxLength: 32
+                      pattern: ^[CG][A-Z0-9]+$
+                      type: string
                     detector:
                       description: Detector says when a rule applies.
                       properties:

@@ -48,7 +48,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [events]
-  verbs: [list, watch]
+  verbs: [list, watch, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -78,11 +78,16 @@ rules:
   verbs: [list, watch]
 - apiGroups: [nodes.alibabacloud.com]
   resources: [nodejobs]
-  verbs: [list, watch, create]
+  verbs: [list, watch, create, delete]
 - apiGroups: [nodes.alibabacloud.com]
   resources: [noderepairers/status, nodeoperations/status, nodejobs/status]
   verbs: [update]
-# RBAC cannot limit create to one name.
+# The pause is created by server-side apply, which names it.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [noderepair-pause]
+  verbs: [list, watch, create, patch]
+# RBAC cannot limit a plain create to one name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]

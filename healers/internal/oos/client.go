@@ -29,6 +29,8 @@ type Client struct {
 	endpoint   *url.URL // nil for each region's public endpoint
 	credential credentials.Credential
 	http       *http.Client
+	// Called, if set, is told after each call whether OOS took it.
+	Called func(ok bool)
 }
 
 // New returns a Client. An empty endpoint means https://oos.REGION.aliyuncs.com.
@@ -102,13 +104,14 @@ func (c *Client) call(ctx context.Context, region, action string, query map[stri
 	x := &exchange{client: c.http}
 	query["RegionId"] = &region
 	err := c.send(ctx, c.origin(region), action, query, x)
-	if failure := classify(action, x, err); failure != nil {
-		return failure
+	failure := classify(action, x, err)
+	if failure == nil && json.Unmarshal(x.body, reply) != nil {
+		failure = unreadable()
 	}
-	if json.Unmarshal(x.body, reply) != nil {
-		return unreadable()
+	if c.Called != nil {
+		c.Called(failure == nil)
 	}
-	return nil
+	return failure
 }
 
 // send builds a new Alibaba client each time, because every call writes to it.

@@ -45,6 +45,7 @@ var mutations = []mutation{
 	{"waiver", incident + "drain.go", "verdict.Outcome == approvals.Approved && ", ""},
 	{"forced-reboot-asks", "internal/policy/ladder.go", "max(ladder[i].Approvals, 1)", "0"},
 	never("veto", incident+"hold.go", "pr.Veto != nil"),
+	{"pause", overtaken, "p.Pause.Wait(), ", ""},
 	never("veto-across-causes", incident+"treat.go", "p.inheritsVeto(pr, step)"),
 	never("reboot-once", incident+"ladder.go", "p.ignoredReboot(left[0].Name) != nil"),
 	never("slot-until-well", "internal/policy/census.go", "AwaitsCure(job)"),
@@ -73,7 +74,7 @@ var mutations = []mutation{
 	never("joining", incident+"observe.go", "p.now.Before(p.joinedAt())"),
 	never("taken", incident+"hold.go", "p.Node.Taken()"),
 	never("snoozed", incident+"hold.go", "p.Node.Snoozed()"),
-	{"observe", incident + "treat.go", "return f.Paused || f.Observe", "return f.Paused"},
+	{"observe", incident + "treat.go", "f.Paused || f.Observe", "f.Paused"},
 
 	// What else holds a step.
 	never("blind", incident+"hold.go", "p.Blind"),
@@ -91,7 +92,7 @@ var mutations = []mutation{
 	never("late-hands-off", overtaken, "wait != nil"),
 	never("late-outage", overtaken, "outage != nil"),
 	never("late-protected-pod", overtaken, "len(p.Protected) > 0"),
-	never("late-permission", overtaken, "!p.permitted(job, f)"),
+	never("late-permission", overtaken, "!p.permitted(job, pr, f)"),
 	never("late-blindness", incident+"orders.go", "!run.BlindSince.IsZero()"),
 
 	// Once only, healed means well, and giving back.
