@@ -51,7 +51,7 @@ func New(config Config) (*Bot, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	client := &http.Client{Timeout: callTimeout, Transport: newPacedTransport()}
+	client := &pacedClient{client: &http.Client{Timeout: callTimeout}}
 	return &Bot{config: config, api: slack.New(config.BotToken,
 		slack.OptionAppLevelToken(config.AppToken),
 		slack.OptionAPIURL(strings.TrimSuffix(cmp.Or(config.APIURL, slack.APIURL), "/")+"/"),

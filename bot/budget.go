@@ -2,45 +2,102 @@ package bot
 
 import (
 	"context"
-	"fmt"
+	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
-type priority int
+// moment is the longest that a NoWait call waits.
+const moment = 250 * time.Millisecond
 
-const (
-	patient priority = iota
-	impatient
-	urgent
-)
-
-type priorityKey struct{}
-
-// Urgent marks the calls made with the returned context, such as for an ask. They go before all
-// others that wait for a rate limit, and a little of each limit is kept for them.
-func Urgent(ctx context.Context) context.Context {
-	return context.WithValue(ctx, priorityKey{}, urgent)
+// allowance is a rate limit. Of the burst, only urgent calls may spend the reserve.
+type allowance struct {
+	perMinute, burst, reserve int
 }
 
-// NoWait has a call that would wait more than a moment for a rate limit fail with a *BusyError.
-// It has no effect on an Urgent call, in whichever order the two are applied.
-func NoWait(ctx context.Context) context.Context {
-	return context.WithValue(ctx, priorityKey{}, max(priorityOf(ctx), impatient))
+// budget hands out the calls of one allowance: urgent ones first, and otherwise in order of arrival.
+type budget struct {
+	method  string
+	reserve int
+
+	mu     sync.Mutex
+	tokens *rate.Limiter
+	queue  []*ticket
+	// closedUntil is the end of the wait that Slack asked for.
+	closedUntil time.Time
 }
 
-func priorityOf(ctx context.Context) priority {
-	p, _ := ctx.Value(priorityKey{}).(priority)
-	return p
+type ticket struct{ urgent bool }
+
+func newBudget(method string, a allowance) *budget {
+	return &budget{method: method, reserve: a.reserve, tokens: rate.NewLimiter(rate.Limit(a.perMinute)/60, a.burst)}
 }
 
-// BusyError means that a rate limit held a call back, so that it certainly had no effect. Any
-// call can get one: if Slack itself says to wait, or if the wait would outlast the context.
-type BusyError struct {
-	Method string
-	// Wait is how long until the call is worth making again.
-	Wait time.Duration
+// spend waits for a call's turn, unless that is longer than the caller can or will wait.
+func (b *budget) spend(ctx context.Context) error {
+	t := b.join(priorityOf(ctx) == urgent)
+	defer b.leave(t)
+	for ctx.Err() == nil {
+		wait := b.redeem(t)
+		if wait == 0 {
+			return nil
+		}
+		deadline, limited := ctx.Deadline()
+		if limited && wait >= time.Until(deadline) || priorityOf(ctx) == impatient && wait > moment {
+			return &BusyError{Method: b.method, Wait: wait}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+	return ctx.Err()
 }
 
-func (e *BusyError) Error() string {
-	return fmt.Sprintf("Slack's rate limit holds %s back for %s", e.Method, e.Wait.Round(100*time.Millisecond))
+func (b *budget) join(urgent bool) *ticket {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	t, place := &ticket{urgent}, len(b.queue)
+	for urgent && place > 0 && !b.queue[place-1].urgent {
+		place--
+	}
+	b.queue = slices.Insert(b.queue, place, t)
+	return t
+}
+
+func (b *budget) leave(t *ticket) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.queue = slices.DeleteFunc(b.queue, func(queued *ticket) bool { return queued == t })
+}
+
+// redeem takes a token if that leaves one for everybody ahead. Otherwise it says how long until it would.
+func (b *budget) redeem(t *ticket) time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now, place := time.Now(), slices.Index(b.queue, t)
+	needed := place + 1
+	if !t.urgent {
+		needed += b.reserve
+	}
+	refill := (float64(needed) - b.tokens.TokensAt(now)) / float64(b.tokens.Limit())
+	if wait := max(time.Duration(refill*float64(time.Second)), b.closedUntil.Sub(now)); wait > 0 {
+		return wait
+	}
+	b.tokens.ReserveN(now, 1)
+	b.queue = slices.Delete(b.queue, place, place+1)
+	return 0
+}
+
+// backOff obeys a Retry-After. It also gives up the rest of the burst, which was more than Slack allows.
+func (b *budget) backOff(wait time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	if until := now.Add(wait); until.After(b.closedUntil) {
+		b.closedUntil = until
+	}
+	b.tokens.ReserveN(now, max(int(b.tokens.TokensAt(now))-b.reserve, 0))
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	lookupTimeout = 5 * time.Second
-	// rememberFailure spares callers a wait of their own in an outage. A longer Retry-After is kept by the transport.
+	// rememberFailure spares callers a wait of their own in an outage. A longer Retry-After is kept by the method's budget.
 	rememberFailure = 5 * time.Second
 )
 
@@ -57,9 +57,9 @@ func (c *cache[T]) load(id string) entry[T] {
 	return e
 }
 
-// refresh outlives the caller that started it, since others wait for the same answer.
+// refresh outlives the caller that started it, since others wait for the same answer, perhaps to vote.
 func (c *cache[T]) refresh(ctx context.Context, id string, ask func(context.Context, string) (T, error)) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookupTimeout)
+	ctx, cancel := context.WithTimeout(Urgent(context.WithoutCancel(ctx)), lookupTimeout)
 	defer cancel()
 	sent := time.Now()
 	value, err := ask(ctx, id)

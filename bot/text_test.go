@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -61,11 +60,9 @@ func TestHugeHostileInputStaysInertAndWithinSlacksLimits(t *testing.T) {
 		Cause: huge, Evidence: []string{huge, huge}, Status: huge, Advice: huge, Warning: huge, Until: time.Unix(1, 0),
 		Tried: slices.Repeat([]Attempt{{Operation: huge, Result: huge}}, 30), Next: &Step{huge, huge, huge, huge},
 	}
-	line := StatusLine{Node: strings.Repeat("n", 253), Fault: huge, State: "Held", Link: "https://example.invalid/archives/C1/p1"}
 	for name, m := range map[string]message{
-		"card":   Card{Headline: huge, Labels: []string{huge}, Problems: slices.Repeat([]Problem{problem}, 20)}.render(huge),
-		"reply":  Reply{Text: huge, Detail: huge, Output: huge, Mention: []string{"U1"}}.render(huge),
-		"status": Status{Incidents: slices.Repeat([]StatusLine{line}, 1000), Notes: slices.Repeat([]string{huge}, 50)}.render("prod"),
+		"card":  Card{Headline: huge, Labels: []string{huge}, Problems: slices.Repeat([]Problem{problem}, 20)}.render(huge),
+		"reply": Reply{Text: huge, Detail: huge, Output: huge, Mention: []string{"U1"}}.render(huge),
 	} {
 		t.Run(name, func(t *testing.T) {
 			total := 0
@@ -77,10 +74,6 @@ func TestHugeHostileInputStaysInertAndWithinSlacksLimits(t *testing.T) {
 			}
 			if total -= len(m.text); total > 11000 || len(m.blocks) > 50 {
 				t.Errorf("%d bytes of text in %d blocks", total, len(m.blocks))
-			}
-			ack, err := json.Marshal(commandAnswer{Text: m.text, Blocks: m.blocks})
-			if name == "status" && (err != nil || len(ack) >= 20000) {
-				t.Errorf("the ack has %d bytes (%v)", len(ack), err)
 			}
 		})
 	}

@@ -1,57 +1,90 @@
 package bot
 
 import (
-	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
-// pacedTransport keeps Slack's rate limits. slack-go redials a socket that
-// ended with no pause at all, and leaves Retry-After to its callers.
-type pacedTransport struct {
-	dials *rate.Limiter
+const postMethod = "chat.postMessage"
 
-	mu sync.Mutex
-	// blockedUntil holds, by method, the end of the wait that Slack asked for.
-	blockedUntil map[string]time.Time
+// Slack publishes its rates but not its bursts. Where a burst proves too large, a 429 ends it.
+var (
+	tier2    = allowance{perMinute: 20, burst: 20, reserve: 2}
+	tier3    = allowance{perMinute: 50, burst: 90, reserve: 8}
+	tier4    = allowance{perMinute: 100, burst: 90, reserve: 8}
+	hundreds = allowance{perMinute: 300, burst: 90, reserve: 8}
+)
+
+var allowances = map[string]allowance{
+	// slack-go redials a socket that ended with no pause at all.
+	"apps.connections.open":        {perMinute: 30, burst: 3},
+	"auth.test":                    hundreds,
+	"chat.getPermalink":            hundreds,
+	"chat.postEphemeral":           tier4,
+	postMethod:                     {perMinute: 60, burst: 90, reserve: 8}, // for each channel
+	"chat.update":                  tier3,
+	"conversations.history":        tier3,
+	"conversations.info":           tier3,
+	"conversations.replies":        tier3,
+	"files.completeUploadExternal": tier4,
+	"files.getUploadURLExternal":   tier4,
+	"usergroups.users.list":        tier2,
+	"users.info":                   tier4,
+	"views.open":                   tier4,
+	"views.publish":                tier4,
 }
 
-func newPacedTransport() *pacedTransport {
-	return &pacedTransport{dials: rate.NewLimiter(rate.Every(2*time.Second), 3), blockedUntil: map[string]time.Time{}}
+// pacedClient keeps Slack's rate limits, which slack-go leaves to its callers.
+// The wait for a turn does not count against a call's time-out.
+type pacedClient struct {
+	client  *http.Client
+	budgets sync.Map // budgetKey → *budget
 }
 
-func (t *pacedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	method := path.Base(request.URL.Path)
-	if err := t.admit(request, method); err != nil {
-		if request.Body != nil {
-			_ = request.Body.Close() // a RoundTripper must, and the request has failed anyway
-		}
+type budgetKey struct{ method, channel string }
+
+func (c *pacedClient) Do(request *http.Request) (*http.Response, error) {
+	limit := c.budgetFor(request)
+	if limit == nil {
+		return c.client.Do(request)
+	}
+	if err := limit.spend(request.Context()); err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err == nil && response.StatusCode == http.StatusTooManyRequests {
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		t.mu.Lock()
-		t.blockedUntil[method] = time.Now().Add(time.Duration(max(seconds, 1)) * time.Second)
-		t.mu.Unlock()
+	response, err := c.client.Do(request)
+	if err != nil || response.StatusCode != http.StatusTooManyRequests {
+		return response, err
 	}
-	return response, err
+	defer response.Body.Close()
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	wait := time.Duration(max(seconds, 1)) * time.Second
+	limit.backOff(wait)
+	return nil, &BusyError{Method: limit.method, Wait: wait}
 }
 
-func (t *pacedTransport) admit(request *http.Request, method string) error {
-	t.mu.Lock()
-	left := time.Until(t.blockedUntil[method])
-	t.mu.Unlock()
-	if left > 0 {
-		return fmt.Errorf("rate-limited by Slack for another %s", left.Round(time.Second))
+// budgetFor returns nil for what is no method, which is the body of an upload.
+func (c *pacedClient) budgetFor(request *http.Request) *budget {
+	key := budgetKey{method: path.Base(request.URL.Path)}
+	allowed, limited := allowances[key.method]
+	if !limited {
+		return nil
 	}
-	if method == "apps.connections.open" {
-		return t.dials.Wait(request.Context())
+	if key.method == postMethod {
+		key.channel = formOf(request).Get("channel")
 	}
-	return nil
+	limit, _ := c.budgets.LoadOrStore(key, newBudget(key.method, allowed))
+	return limit.(*budget)
+}
+
+// formOf reads a copy of a form that slack-go has encoded in memory, so nothing here can fail.
+func formOf(request *http.Request) url.Values {
+	body, _ := request.GetBody()
+	encoded, _ := io.ReadAll(body)
+	form, _ := url.ParseQuery(string(encoded))
+	return form
 }
