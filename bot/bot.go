@@ -36,25 +36,32 @@ type Config struct {
 
 // Bot is a connection to one Slack workspace.
 type Bot struct {
-	config   Config
-	api      *slack.Client
-	self     atomic.Pointer[slack.AuthTestResponse]
-	accounts cache[Member]
-	groups   cache[[]string]
+	config    Config
+	api       *slack.Client
+	self      atomic.Pointer[slack.AuthTestResponse]
+	accounts  cache[Member]
+	groups    cache[[]string]
+	userNames cache[string]
+	events    seenEvents
 }
 
-var channelID = regexp.MustCompile(`^[CG][A-Z0-9]+$`)
+var (
+	channelID   = regexp.MustCompile(`^[CG][A-Z0-9]+$`)
+	commandName = regexp.MustCompile(`^/[^\s/\p{Lu}]{1,31}$`)
+)
 
 // New checks the form of the settings. It makes no call.
 func New(config Config) (*Bot, error) {
 	config.Log = cmp.Or(config.Log, slog.Default())
+	config.Command = "/" + strings.TrimPrefix(cmp.Or(config.Command, "noderepair"), "/")
+	config.APIURL = strings.TrimSuffix(cmp.Or(config.APIURL, slack.APIURL), "/") + "/"
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
 	client := &pacedClient{client: &http.Client{Timeout: callTimeout}}
 	return &Bot{config: config, api: slack.New(config.BotToken,
 		slack.OptionAppLevelToken(config.AppToken),
-		slack.OptionAPIURL(strings.TrimSuffix(cmp.Or(config.APIURL, slack.APIURL), "/")+"/"),
+		slack.OptionAPIURL(config.APIURL),
 		slack.OptionHTTPClient(client),
 	)}, nil
 }
@@ -69,6 +76,8 @@ func (c Config) validate() error {
 		return errors.New("the Slack app token does not start with xapp-. " + fixAppToken)
 	case !channelID.MatchString(c.Channel):
 		return fmt.Errorf("%q is not a Slack channel id. %s", c.Channel, fixChannel)
+	case !commandName.MatchString(c.Command):
+		return fmt.Errorf("%q is not a slash command. Give the one in the Slack app's manifest: one lower-case word of up to 31 characters, such as /noderepair", c.Command)
 	}
 	return nil
 }
@@ -85,13 +94,12 @@ func (b *Bot) Check(ctx context.Context) error {
 	channel, err := b.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: b.config.Channel})
 	switch {
 	case err != nil:
-		return b.explain(err)
 	case channel.IsArchived:
-		return b.explain(slack.SlackErrorResponse{Err: "is_archived"})
+		err = slack.SlackErrorResponse{Err: "is_archived"}
 	case !channel.IsMember:
-		return b.explain(slack.SlackErrorResponse{Err: "not_in_channel"})
+		err = slack.SlackErrorResponse{Err: "not_in_channel"}
 	}
-	return nil
+	return b.explainIn(b.config.Channel, err)
 }
 
 // identity returns the bot's own workspace and ids. Slack may be down at start, so it is learnt on first need.

@@ -3,6 +3,7 @@ package bot
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/slack-go/slack"
@@ -56,10 +57,13 @@ var styles = map[Action]slack.Style{
 	Approve: slack.StylePrimary, Deny: slack.StyleDanger, Stop: slack.StyleDanger,
 }
 
+// linkAction starts the id of a link button. Slack reports a press of one like any other.
+const linkAction = "link-"
+
 // buttonRows starts a new block where an action repeats, because Slack refuses that within one.
 func buttonRows(buttons []Button, r room) []slack.Block {
 	var rows []slack.Block
-	for rest, _ := firstOf(buttons, maxButtons); len(rest) > 0; {
+	for rest := drawable(buttons); len(rest) > 0; {
 		var actions []Action
 		var row []slack.BlockElement
 		for ; len(rest) > 0 && !slices.Contains(actions, rest[0].Action); rest = rest[1:] {
@@ -70,9 +74,24 @@ func buttonRows(buttons []Button, r room) []slack.Block {
 	return rows
 }
 
+// drawable gives each link an action of its own, and drops one that leads nowhere.
+func drawable(buttons []Button) []Button {
+	var kept []Button
+	for i, button := range buttons[:min(len(buttons), maxButtons)] {
+		switch {
+		case linkable(button.URL):
+			kept = append(kept, Button{Action: Action(linkAction + strconv.Itoa(i)), Label: cmp.Or(button.Label, "Open"), URL: button.URL})
+		case button.URL == "" && button.Action != "":
+			kept = append(kept, button)
+		}
+	}
+	return kept
+}
+
 func (b Button) element(r room) slack.BlockElement {
 	caption := cmp.Or(b.Label, string(b.Action))
 	button := slack.NewButtonBlockElement(string(b.Action), carried(b.Value), label(caption, maxButtonLabel)).WithStyle(styles[b.Action])
+	button.URL = b.URL
 	if b.Confirm == "" {
 		return button
 	}

@@ -19,7 +19,7 @@ var (
 // read shows a card as a person in UTC would see it.
 func read(card Card) string {
 	var lines []string
-	for _, block := range card.render("prod-hz").blocks {
+	for _, block := range card.render("prod-hz", messageFrame).blocks {
 		lines = append(lines, texts(message{blocks: []slack.Block{block}})[1:]...)
 		if row, isRow := block.(*slack.ActionBlock); isRow {
 			var buttons []string

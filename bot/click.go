@@ -3,8 +3,7 @@ package bot
 import (
 	"cmp"
 	"context"
-	"errors"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -25,6 +24,7 @@ type Click struct {
 
 // Answer is what the person who clicked is shown, and nobody else. The zero value shows nothing.
 // Only a button opens a modal, and only one: Details comes before Form.
+// An outsider is shown neither Details nor a Page.
 type Answer struct {
 	Refusal *Refusal
 	Details *Details
@@ -46,15 +46,16 @@ const (
 	openWithin   = 2800 * time.Millisecond
 )
 
-var errTriggerExpired = errors.New("the answer took longer than Slack allows")
+var membersOnly = Refusal{Text: "Only members of this workspace can use the bot."}
 
 type interaction struct {
 	*slack.InteractionCallback
-	envelopeID string
-	came       time.Time
+	envelope
 }
 
 func (in interaction) submitted() bool { return in.Type == slack.InteractionTypeViewSubmission }
+
+func (in interaction) fromHome() bool { return in.View.Type == slack.VTHomeTab }
 
 func (in interaction) click() (click Click, understood bool) {
 	click = Click{UserID: in.User.ID, UserName: cmp.Or(in.User.Name, in.User.ID)}
@@ -64,7 +65,7 @@ func (in interaction) click() (click Click, understood bool) {
 		if in.View.State != nil {
 			click.Text = clip(in.View.State.Values[inputID][inputID].Value, maxTyped)
 		}
-	case in.Type == slack.InteractionTypeBlockActions && len(actions) > 0:
+	case in.Type == slack.InteractionTypeBlockActions && len(actions) > 0 && !strings.HasPrefix(actions[0].ActionID, linkAction):
 		click.Action, click.Value = Action(actions[0].ActionID), actions[0].Value
 	default:
 		return click, false
@@ -75,91 +76,53 @@ func (in interaction) click() (click Click, understood bool) {
 // interact acks after the handler, so that a click which Slack shows as taken is on file. A handler
 // that overruns is not waited for: Slack would show an error for a click that may yet count.
 func (s *session) interact(ctx context.Context, in interaction) {
-	var ack sync.Once
-	emptyAck := func() { s.ack(ctx, in.envelopeID, nil) }
-	overrun := time.AfterFunc(time.Until(in.came.Add(ackWithin)), func() { ack.Do(emptyAck) })
-	defer overrun.Stop()
-
-	answer := s.handle(ctx, in)
-	if in.submitted() && answer.Refusal != nil {
-		ack.Do(func() {
-			s.ack(ctx, in.envelopeID, answer.Refusal.inputError())
-			answer.Refusal = nil
-		})
+	click, understood := in.click()
+	if !understood {
+		s.ack(ctx, in.envelope, nil)
+		return
 	}
-	ack.Do(emptyAck)
-	if !in.submitted() {
-		s.show(ctx, in, answer)
+	inTime := s.ackIfLate(ctx, in.envelope, nil)
+	answer := s.handle(ctx, in, click)
+	if inTime() {
+		var objection any
+		if in.submitted() && in.takesPayload && answer.Refusal != nil {
+			objection, answer.Refusal = answer.Refusal.inputError(), nil
+		}
+		s.ack(ctx, in.envelope, objection)
 	}
-	if answer.Refusal != nil {
-		s.whisper(ctx, in, answer.Refusal.render())
+	s.reveal(Urgent(ctx), in, answer)
+	if in.fromHome() {
+		s.drawHome(ctx, in.User.ID)
 	}
 }
 
-func (s *session) handle(ctx context.Context, in interaction) Answer {
-	click, understood := in.click()
-	if !understood {
-		return Answer{}
-	}
+func (s *session) handle(ctx context.Context, in interaction, click Click) Answer {
 	ctx, cancel := context.WithDeadline(ctx, in.came.Add(handleWithin))
 	defer cancel()
-	click.Outsider = s.isOutsider(ctx, &in.User)
-	return s.handlers.Click(ctx, click)
+	click.Outsider = s.isOutsider(ctx, in.User.ID, in.User.TeamID)
+	answer := s.handlers.Click(ctx, click)
+	if click.Outsider && (answer.Details != nil || answer.Page != nil) {
+		return Answer{Refusal: &membersOnly}
+	}
+	return answer
 }
 
 // isOutsider goes by the user's team, since in a shared channel the payload's can be ours although theirs is not.
 // On Enterprise Grid a person has several workspaces and the payload names one, so there Slack is asked.
-func (s *session) isOutsider(ctx context.Context, user *slack.User) bool {
-	ours := user.TeamID == s.workspace.TeamID
+func (s *session) isOutsider(ctx context.Context, userID, teamID string) bool {
+	ours := teamID == s.workspace.TeamID
 	if ours || s.workspace.EnterpriseID == "" {
 		return !ours
 	}
-	member, err := s.Member(ctx, user.ID, nil, time.Minute)
+	return s.slackSaysOutsider(ctx, userID)
+}
+
+func (s *session) slackSaysOutsider(ctx context.Context, userID string) bool {
+	member, err := s.Member(ctx, userID, nil, time.Minute)
 	if err != nil {
-		s.config.Log.Warn("could not check a person's workspace, so they count as an outsider", "user", user.ID, "error", err)
+		s.config.Log.Warn("could not check a person's workspace, so they count as an outsider", "user", userID, "error", err)
 	}
 	return err != nil || member.Outsider
-}
-
-func (s *session) show(ctx context.Context, in interaction, answer Answer) {
-	var view slack.ModalViewRequest
-	switch {
-	case answer.Details != nil:
-		view = answer.Details.view()
-	case answer.Form != nil:
-		view = answer.Form.view()
-	default:
-		return
-	}
-	err := s.open(ctx, in, view)
-	if err == nil {
-		return
-	}
-	s.config.Log.Warn("could not open a modal", "user", in.User.ID, "error", err)
-	// The deny has counted, and a complaint would suggest that it has not.
-	if Action(view.CallbackID) != DenyReason {
-		const text = "Slack did not open the window. Press the button again."
-		s.whisper(ctx, in, message{text: text, blocks: []slack.Block{section("⚠️ " + text)}})
-	}
-}
-
-func (s *session) open(ctx context.Context, in interaction, view slack.ModalViewRequest) error {
-	if time.Since(in.came) > openWithin {
-		return errTriggerExpired
-	}
-	opened, err := s.api.OpenViewContext(ctx, in.TriggerID, view)
-	if err != nil {
-		return s.explain(err)
-	}
-	return s.sent(opened.ID, nil)
-}
-
-// whisper tells only the person who clicked. A form has no channel of its own.
-func (s *session) whisper(ctx context.Context, in interaction, m message) {
-	channel := cmp.Or(in.Container.ChannelID, s.config.Channel)
-	if _, err := s.api.PostEphemeralContext(ctx, channel, in.User.ID, m.options()...); err != nil {
-		s.config.Log.Warn("could not answer a person's click", "user", in.User.ID, "error", s.explain(err))
-	}
 }
 
 func (r *Refusal) render() message {

@@ -3,27 +3,60 @@ package bot
 import (
 	"context"
 	"time"
+
+	"github.com/slack-go/slack"
 )
 
-// PostPage posts a page.
-func (b *Bot) PostPage(ctx context.Context, channel, key string, page Page) (Ref, error) {
-	return Ref{}, errEmptyReply
+// answerWithin is how long a handler has for a command or for App Home.
+const answerWithin = 20 * time.Second
+
+// command answers in the ack if the page is ready by then, and otherwise at the response URL.
+func (s *session) command(ctx context.Context, e envelope, typed *slack.SlashCommand) {
+	inTime := s.ackIfLate(ctx, e, notice(ToneWaiting.emoji(), "Working on it…").response())
+	page := s.answerTyped(ctx, typed)
+	to := s.atResponseURL(typed.UserID, typed.ResponseURL)
+	switch acking := inTime(); {
+	case acking && e.takesPayload:
+		answer := s.sheet(page, restInDM).draw(messageFrame)
+		s.ack(ctx, e, answer.response())
+		if answer.cut {
+			s.sendRest(ctx, to, page)
+		}
+	case acking:
+		s.ack(ctx, e, nil)
+		fallthrough
+	default:
+		s.tellPage(ctx, to, page)
+	}
 }
 
-// UpdatePage redraws a page.
-func (b *Bot) UpdatePage(ctx context.Context, at Ref, key string, page Page) error {
-	return errEmptyReply
+func (s *session) answerTyped(ctx context.Context, typed *slack.SlashCommand) Page {
+	if typed.Command != s.config.Command {
+		return Page{Headline: "that is not this bot's command", Subline: Say(
+			Text("It answers to "), Code(s.config.Command), Text(". If it should answer to "), Code(typed.Command), Text(", change the command in its settings."),
+		)}
+	}
+	command, mistake := ParseCommand(typed.Text)
+	command.UserID, command.UserName, command.Channel = typed.UserID, typed.UserName, typed.ChannelID
+	command.Outsider = s.isOutsider(ctx, typed.UserID, typed.TeamID)
+	return s.run(ctx, command, mistake)
 }
 
-// FindPage finds a page.
-func (b *Bot) FindPage(ctx context.Context, channel, key string, since time.Time) (Ref, bool, error) {
-	return Ref{}, false, errEmptyReply
+// run answers a command, or the mistake that kept it from being read.
+func (s *session) run(ctx context.Context, command Command, mistake error) Page {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	var page Page
+	switch {
+	case mistake != nil:
+		page = typoPage(s.config.Command, mistake)
+	case command.Verb == helpVerb || s.handlers.Command == nil:
+		page = helpPage(s.config.Command)
+	default:
+		page = s.handlers.Command(ctx, command)
+	}
+	if command.Outsider {
+		return Page{Headline: membersOnly.Text}
+	}
+	return page
 }
-
-// Upload adds a text file to a thread.
-func (b *Bot) Upload(ctx context.Context, thread Ref, name, title, text string) error {
-	return errEmptyReply
-}
-
-// RefreshHome redraws a person's App Home.
-func (b *Bot) RefreshHome(ctx context.Context, userID string, page Page) error { return errEmptyReply }

@@ -12,14 +12,17 @@ import (
 // SetupError is a refusal that only a person can put right. Its text says how.
 type SetupError struct {
 	text string
+	kind error
 }
 
 func (e *SetupError) Error() string { return e.text }
 
+func (e *SetupError) Unwrap() error { return e.kind }
+
 // ErrChannel matches the *SetupError for a channel that is unknown, archived or closed to the bot.
 var ErrChannel = errors.New("the bot cannot post to the channel")
 
-// ErrMessageGone means that the card has been deleted.
+// ErrMessageGone means that the message has been deleted.
 var ErrMessageGone = errors.New("the message is gone from Slack")
 
 // slack-go takes {"ok":false} with no error code, and {}, for success.
@@ -36,7 +39,7 @@ var tokenRefusals = []string{
 }
 
 func setupErrorf(format string, args ...any) error {
-	return &SetupError{fmt.Sprintf(format, args...)}
+	return &SetupError{text: fmt.Sprintf(format, args...)}
 }
 
 func missingScope(scope string) error {
@@ -54,12 +57,6 @@ func (b *Bot) explain(err error) error {
 		return setupErrorf("Slack rejected the bot token (%s). %s", code, fixBotToken)
 	case code == "missing_scope":
 		return missingScope(refusal.Needed)
-	case code == "channel_not_found":
-		return setupErrorf("Slack knows no channel %s that the bot can see. %s; if the channel is private, invite the bot to it", b.config.Channel, fixChannel)
-	case code == "not_in_channel":
-		return setupErrorf("the bot is not a member of the Slack channel %s. Add it there with /invite", b.config.Channel)
-	case code == "is_archived":
-		return setupErrorf("the Slack channel %s is archived. Unarchive it, or choose another", b.config.Channel)
 	case code == "message_not_found" || code == "thread_not_found":
 		return ErrMessageGone
 	}
@@ -67,6 +64,32 @@ func (b *Bot) explain(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w %s", err, strings.Join(refusal.ResponseMetadata.Messages, "; "))
+}
+
+// explainIn also explains what a call in a channel can fail of.
+func (b *Bot) explainIn(channel string, err error) error {
+	var format string
+	switch refusal, _ := errors.AsType[slack.SlackErrorResponse](err); refusal.Err {
+	case "channel_not_found":
+		format = "Slack knows no channel %s that the bot can see. " + fixChannel + "; if the channel is private, invite the bot to it"
+	case "not_in_channel":
+		format = "the bot is not a member of the Slack channel %s. Add it there with /invite"
+	case "is_archived":
+		format = "the Slack channel %s is archived. Unarchive it, or choose another"
+	case "restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel":
+		format = "the bot may not post in the Slack channel %s. Change its posting permissions, or choose another"
+	default:
+		return b.explain(err)
+	}
+	return &SetupError{text: fmt.Sprintf(format, channel), kind: ErrChannel}
+}
+
+// confirmed is the error of a call whose reply must hold an id.
+func confirmed(id string, err error) error {
+	if err == nil && id == "" {
+		return errEmptyReply
+	}
+	return err
 }
 
 func explainAppToken(err error) error {

@@ -7,12 +7,7 @@ import (
 	"github.com/slack-go/slack"
 )
 
-// A message's blocks are refused somewhere above 11,000 characters, and at 50 blocks.
-// These leave room for the note that counts the problems left out.
 const (
-	maxCardBytes  = 9800
-	maxCardBlocks = 49
-
 	maxCluster  = 100
 	maxHeadline = 600
 	maxLabel    = 100
@@ -34,11 +29,11 @@ var rooms = []room{
 	{sentence: 100, plan: 600, costLine: 120, dialog: 100},
 }
 
-func (c Card) render(cluster string) message {
-	headline := fit(plainWithin(cluster, maxCluster)+": "+inert(c.Headline), maxHeadline)
-	body, foot := c.lead(c.head(headline))
+func (c Card) render(cluster string, f frame) message {
+	headline := headlineOf(cluster, c.Headline)
+	body, foot := c.lead(c.head(headline), f)
 	for i := 1; i < len(c.Problems); i++ {
-		longer, fitted := c.follow(body, c.Problems[i], foot)
+		longer, fitted := c.follow(body, c.Problems[i], foot, f)
 		if !fitted {
 			body = append(body, note(fmt.Sprintf("And %d more on this node, none more urgent.", len(c.Problems)-i)))
 			break
@@ -64,13 +59,13 @@ func (c Card) head(headline string) []slack.Block {
 }
 
 // lead lays out what is never left out: the head, the first problem and the node's buttons.
-func (c Card) lead(head []slack.Block) (body, foot []slack.Block) {
+func (c Card) lead(head []slack.Block, f frame) (body, foot []slack.Block) {
 	for _, r := range rooms {
 		body, foot = head, buttonRows(c.Buttons, r)
 		if len(c.Problems) > 0 {
 			body = slices.Concat(head, c.view(c.Problems[0], r).blocks())
 		}
-		if fits(body, foot) {
+		if f.holds(slices.Concat(body, foot)) {
 			break
 		}
 	}
@@ -78,10 +73,10 @@ func (c Card) lead(head []slack.Block) (body, foot []slack.Block) {
 }
 
 // follow adds a further problem, if it fits in any room.
-func (c Card) follow(body []slack.Block, p Problem, foot []slack.Block) (longer []slack.Block, fitted bool) {
+func (c Card) follow(body []slack.Block, p Problem, foot []slack.Block, f frame) (longer []slack.Block, fitted bool) {
 	for _, r := range rooms {
 		longer = slices.Concat(body, []slack.Block{slack.NewDividerBlock()}, c.view(p, r).blocks())
-		if fits(longer, foot) {
+		if f.holds(slices.Concat(longer, foot)) {
 			return longer, true
 		}
 	}
@@ -89,11 +84,10 @@ func (c Card) follow(body []slack.Block, p Problem, foot []slack.Block) (longer 
 }
 
 func (c Card) view(p Problem, r room) problemView {
-	decides := slices.ContainsFunc(p.Buttons, func(b Button) bool { return b.Action != ShowDetails })
+	decides := slices.ContainsFunc(p.Buttons, func(b Button) bool { return b.Action != ShowDetails && b.URL == "" })
 	return problemView{Problem: p, room: r, since: c.Since, asks: decides || c.Tone == ToneAsk}
 }
 
-func fits(body, foot []slack.Block) bool {
-	blocks := slices.Concat(body, foot)
-	return len(blocks) <= maxCardBlocks && wireSize(blocks...) <= maxCardBytes
+func headlineOf(cluster, text string) string {
+	return fit(plainWithin(cluster, maxCluster)+": "+inert(text), maxHeadline)
 }

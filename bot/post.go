@@ -1,9 +1,9 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"strconv"
-	"time"
 
 	"github.com/slack-go/slack"
 )
@@ -12,9 +12,7 @@ import (
 const (
 	cardEvent  = "noderepair_card"
 	replyEvent = "noderepair_reply"
-
-	pageSize = 200
-	maxPages = 10
+	pageEvent  = "noderepair_page"
 )
 
 // Ref identifies a posted message.
@@ -22,132 +20,87 @@ type Ref struct {
 	Channel, TS string
 }
 
-type message struct {
-	// text is what notifications show and screen readers read.
-	text   string
-	blocks []slack.Block
-}
-
-func (m message) options(more ...slack.MsgOption) []slack.MsgOption {
-	return append(more,
-		slack.MsgOptionText(m.text, false), slack.MsgOptionBlocks(m.blocks...), slack.MsgOptionParse(false),
-		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
-}
-
-func (b *Bot) cardOptions(card Card) []slack.MsgOption {
-	return card.render(b.config.Cluster).options(slack.MsgOptionMetadata(slack.SlackMetadata{
+func (tag CardTag) metadata() slack.MsgOption {
+	return slack.MsgOptionMetadata(slack.SlackMetadata{
 		EventType:    cardEvent,
-		EventPayload: map[string]any{"incident": card.Incident, "node": card.Node, "node_uid": card.NodeUID, "open": strconv.FormatBool(card.Open)},
-	}))
+		EventPayload: map[string]any{"incident": tag.Incident, "node": tag.Node, "node_uid": tag.NodeUID, "open": strconv.FormatBool(tag.Open)},
+	})
+}
+
+func keyed(event, key string) slack.MsgOption {
+	return slack.MsgOptionMetadata(slack.SlackMetadata{EventType: event, EventPayload: map[string]any{"key": key}})
+}
+
+func (b *Bot) channelOr(channel string) string { return cmp.Or(channel, b.config.Channel) }
+
+func (b *Bot) drawCard(card Card) drawing {
+	return func(f frame) message { return card.render(b.config.Cluster, f) }
 }
 
 // PostCard posts a new card. After an error the card may be there all the same: see FindCards.
 func (b *Bot) PostCard(ctx context.Context, card Card) (Ref, error) {
-	channel, ts, err := b.api.PostMessageContext(ctx, b.config.Channel, b.cardOptions(card)...)
-	return Ref{channel, ts}, b.sent(ts, err)
+	at, _, err := b.post(ctx, b.channelOr(card.Channel), b.drawCard(card), card.metadata())
+	return at, err
 }
 
 // UpdateCard redraws a card.
 func (b *Bot) UpdateCard(ctx context.Context, at Ref, card Card) error {
-	_, ts, _, err := b.api.UpdateMessageContext(ctx, at.Channel, at.TS, b.cardOptions(card)...)
-	return b.sent(ts, err)
+	return b.update(ctx, at, b.drawCard(card), card.metadata())
 }
 
 // PostReply adds to a card's thread. After an error the reply may be there all the same: see ReplyKeys.
 func (b *Bot) PostReply(ctx context.Context, card Ref, reply Reply) error {
-	_, ts, err := b.api.PostMessageContext(ctx, card.Channel, reply.render(b.config.Cluster).options(
-		slack.MsgOptionTS(card.TS),
-		slack.MsgOptionMetadata(slack.SlackMetadata{EventType: replyEvent, EventPayload: map[string]any{"key": reply.Key}}),
-	)...)
-	return b.sent(ts, err)
+	_, _, err := b.post(ctx, card.Channel, reply.render(b.config.Cluster).draw, slack.MsgOptionTS(card.TS), keyed(replyEvent, reply.Key))
+	return err
 }
 
-func (b *Bot) sent(ts string, err error) error {
-	if err == nil && ts == "" {
-		return errEmptyReply
+// PostPage posts a page, in the default channel if none is given. If it has to be cut, the whole goes into its
+// thread as a file. The key travels with it, because after an error it may be there all the same: see FindPage.
+func (b *Bot) PostPage(ctx context.Context, channel, key string, page Page) (Ref, error) {
+	return b.postPage(ctx, Ref{Channel: b.channelOr(channel)}, page, keyed(pageEvent, key))
+}
+
+// UpdatePage redraws a page. It adds no file.
+func (b *Bot) UpdatePage(ctx context.Context, at Ref, key string, page Page) error {
+	return b.update(ctx, at, b.sheet(page, "").draw, keyed(pageEvent, key))
+}
+
+// postPage posts in a thread, or without a TS in the channel. A page that is there has not failed, even if its file has.
+func (b *Bot) postPage(ctx context.Context, thread Ref, page Page, options ...slack.MsgOption) (Ref, error) {
+	if thread.TS != "" {
+		options = append(options, slack.MsgOptionTS(thread.TS))
 	}
-	return b.explain(err)
+	at, cut, err := b.post(ctx, thread.Channel, b.sheet(page, "All of it is in the thread, as a file.").draw, options...)
+	if err != nil || !cut {
+		return at, err
+	}
+	if err := b.uploadPage(ctx, Ref{at.Channel, cmp.Or(thread.TS, at.TS)}, page); err != nil {
+		b.config.Log.Warn("could not add the rest of a long message as a file", "error", err)
+		if err := b.update(ctx, at, b.sheet(page, noFile).draw); err != nil {
+			b.config.Log.Warn("could not say that a file is missing", "error", err)
+		}
+	}
+	return at, nil
+}
+
+func (b *Bot) post(ctx context.Context, channel string, draw drawing, options ...slack.MsgOption) (at Ref, cut bool, err error) {
+	posted, err := b.deliver(draw, func(m message) (err error) {
+		at.Channel, at.TS, err = b.api.PostMessageContext(ctx, channel, m.options(options...)...)
+		return confirmed(at.TS, err)
+	})
+	return at, posted.cut, b.explainIn(channel, err)
+}
+
+func (b *Bot) update(ctx context.Context, at Ref, draw drawing, options ...slack.MsgOption) error {
+	_, err := b.deliver(draw, func(m message) error {
+		_, ts, _, err := b.api.UpdateMessageContext(ctx, at.Channel, at.TS, m.options(options...)...)
+		return confirmed(ts, err)
+	})
+	return b.explainIn(at.Channel, err)
 }
 
 // Link returns the address of a message.
 func (b *Bot) Link(ctx context.Context, at Ref) (string, error) {
 	url, err := b.api.GetPermalinkContext(ctx, &slack.PermalinkParameters{Channel: at.Channel, Ts: at.TS})
-	return url, b.explain(err)
-}
-
-// PostedCard is a card that is in the channel.
-type PostedCard struct {
-	Ref
-	CardTag
-}
-
-// FindCards returns the bot's cards, newest first: those among the channel's
-// latest 200 messages, and beyond them back to since, within 2,000.
-func (b *Bot) FindCards(ctx context.Context, channel string, since time.Time) ([]PostedCard, error) {
-	self, err := b.identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var cards []PostedCard
-	request := slack.GetConversationHistoryParameters{ChannelID: b.config.Channel, Limit: pageSize, IncludeAllMetadata: true}
-	for range maxPages {
-		page, err := b.api.GetConversationHistoryContext(ctx, &request)
-		if err != nil {
-			return nil, b.explain(err)
-		}
-		if !page.Ok {
-			return nil, errEmptyReply
-		}
-		for _, m := range page.Messages {
-			if m.BotID == self.BotID && m.Metadata.EventType == cardEvent {
-				tag := CardTag{Incident: field(&m, "incident"), Node: field(&m, "node"), NodeUID: field(&m, "node_uid"), Open: field(&m, "open") == "true"}
-				cards = append(cards, PostedCard{Ref{b.config.Channel, m.Timestamp}, tag})
-			}
-		}
-		if request.Cursor = page.ResponseMetaData.NextCursor; request.Cursor == "" || reaches(page.Messages, since) {
-			break
-		}
-	}
-	return cards, nil
-}
-
-func reaches(newestFirst []slack.Message, t time.Time) bool {
-	if len(newestFirst) == 0 {
-		return false
-	}
-	seconds, err := strconv.ParseFloat(newestFirst[len(newestFirst)-1].Timestamp, 64)
-	return err == nil && int64(seconds) < t.Unix()
-}
-
-// ReplyKeys returns the keys of the bot's replies in a card's thread.
-func (b *Bot) ReplyKeys(ctx context.Context, card Ref) ([]string, error) {
-	self, err := b.identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var keys []string
-	request := slack.GetConversationRepliesParameters{ChannelID: card.Channel, Timestamp: card.TS, Limit: pageSize, IncludeAllMetadata: true}
-	for range maxPages {
-		messages, _, cursor, err := b.api.GetConversationRepliesContext(ctx, &request)
-		if err != nil {
-			return nil, b.explain(err)
-		}
-		if len(messages) == 0 && request.Cursor == "" {
-			return nil, errEmptyReply // the first page holds at least the card
-		}
-		for _, m := range messages {
-			if m.BotID == self.BotID && m.Metadata.EventType == replyEvent {
-				keys = append(keys, field(&m, "key"))
-			}
-		}
-		if request.Cursor = cursor; cursor == "" {
-			break
-		}
-	}
-	return keys, nil
-}
-
-func field(m *slack.Message, name string) string {
-	value, _ := m.Metadata.EventPayload[name].(string)
-	return value
+	return url, b.explainIn(at.Channel, err)
 }

@@ -31,5 +31,6 @@ func (r Reply) render(cluster string) message {
 	if detail := plain(r.Detail); detail != "" {
 		reply.blocks = append(reply.blocks, note(detail))
 	}
+	reply.blocks = append(reply.blocks, buttonRows(r.Buttons, rooms[0])...)
 	return reply
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackevents"
 	"github.com/slack-go/slack/socketmode"
 	"golang.org/x/sync/errgroup"
 )
@@ -19,7 +20,7 @@ const (
 	maxHandlers = 256
 )
 
-// Handlers answer people, many at once. Slack allows three seconds.
+// Handlers answer people, many at once. The bot acknowledges for them inside Slack's three seconds.
 type Handlers struct {
 	// Click records a click. Its context ends two seconds after the click came.
 	Click func(context.Context, Click) Answer
@@ -29,7 +30,7 @@ type Handlers struct {
 	Home func(ctx context.Context, userID string) Page
 }
 
-// Serve answers clicks and commands over Socket Mode until ctx ends. It outlasts any outage.
+// Serve answers clicks, commands, mentions and App Home over Socket Mode until ctx ends. It outlasts any outage.
 func (b *Bot) Serve(ctx context.Context, handlers Handlers) {
 	delay, lastError := redialAfter, ""
 	for {
@@ -103,31 +104,51 @@ func (s *session) receive(ctx context.Context) (err error) {
 
 // answer acknowledges every envelope, understood or not.
 func (s *session) answer(ctx context.Context, event socketmode.Event, came time.Time) {
+	e := envelope{came: came}
+	if event.Request != nil {
+		e.id, e.takesPayload = event.Request.EnvelopeID, event.Request.AcceptsResponsePayload
+	}
 	switch data := event.Data.(type) {
 	case slack.SlashCommand:
-		s.ack(ctx, event.Request.EnvelopeID, nil)
+		s.command(ctx, e, &data)
 	case slack.InteractionCallback:
-		s.interact(ctx, interaction{&data, event.Request.EnvelopeID, came})
+		s.interact(ctx, interaction{&data, e})
+	case slackevents.EventsAPIEvent:
+		s.ack(ctx, e, nil)
+		s.event(ctx, data)
 	case *socketmode.ErrorBadMessage:
 		s.config.Log.Warn("could not read a message from Slack", "error", data.Cause)
-		var envelope struct {
+		var unread struct {
 			ID string `json:"envelope_id"`
 		}
-		if json.Unmarshal(data.Message, &envelope) == nil {
-			s.ack(ctx, envelope.ID, nil)
+		if json.Unmarshal(data.Message, &unread) == nil {
+			s.ack(ctx, envelope{id: unread.ID}, nil)
 		}
 	default:
-		if event.Request != nil {
-			s.ack(ctx, event.Request.EnvelopeID, nil)
-		}
+		s.ack(ctx, e, nil)
 	}
 }
 
-func (s *session) ack(ctx context.Context, envelopeID string, payload any) {
-	if envelopeID == "" {
+// envelope is what a command, a click or an event came in.
+type envelope struct {
+	id           string
+	came         time.Time
+	takesPayload bool
+}
+
+// ackIfLate acks at the last moment, unless inTime is called before. If that reports true, the ack is the caller's to send.
+func (s *session) ackIfLate(ctx context.Context, e envelope, payload any) (inTime func() bool) {
+	return time.AfterFunc(time.Until(e.came.Add(ackWithin)), func() { s.ack(ctx, e, payload) }).Stop
+}
+
+func (s *session) ack(ctx context.Context, e envelope, payload any) {
+	if e.id == "" {
 		return
 	}
-	response := socketmode.Response{EnvelopeID: envelopeID, Payload: payload}
+	response := socketmode.Response{EnvelopeID: e.id}
+	if e.takesPayload {
+		response.Payload = payload
+	}
 	if err := s.socket.SendCtx(ctx, response); err != nil && ctx.Err() == nil {
 		s.config.Log.Warn("could not acknowledge a message from Slack", "error", err)
 	}

@@ -61,7 +61,7 @@ func TestHugeHostileInputStaysInertAndWithinSlacksLimits(t *testing.T) {
 		Tried: slices.Repeat([]Attempt{{Operation: huge, Result: huge}}, 30), Next: &Step{huge, huge, huge, huge},
 	}
 	for name, m := range map[string]message{
-		"card":  Card{Headline: huge, Labels: []string{huge}, Problems: slices.Repeat([]Problem{problem}, 20)}.render(huge),
+		"card":  Card{Headline: huge, Labels: []string{huge}, Problems: slices.Repeat([]Problem{problem}, 20)}.render(huge, messageFrame),
 		"reply": Reply{Text: huge, Detail: huge, Output: huge, Mention: []string{"U1"}}.render(huge),
 	} {
 		t.Run(name, func(t *testing.T) {
