@@ -60,6 +60,6 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand())
+	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand(), auditCommand())
 	return root
 }

@@ -20,8 +20,11 @@ func (m meaning) known() bool { return m.signal != nil || m.change.signal != nil
 var noFault = meaning{signal: &eventSignal{}}
 
 func readEvent(e *corev1.Event) meaning {
+	if isFromBot(e) {
+		return noFault
+	}
 	if e.Reason == "" || e.Reason == ProbeReason {
-		return readLine(e.Message)
+		return readLine(beforeBot(e.Message))
 	}
 	if strings.Contains(e.Message, "ondition ") {
 		if m := readChange(e.Message); m.known() {

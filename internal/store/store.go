@@ -84,7 +84,7 @@ func Open(path string) (*Store, error) {
 	}
 	// Opening for writing can change a file, so its format is read first without that.
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := inspect(path); err != nil {
+		if err := inspect(path, func(*bolt.Tx) error { return nil }); err != nil {
 			return nil, explain(path, err)
 		}
 	}
@@ -99,12 +99,16 @@ func Open(path string) (*Store, error) {
 	return s, nil
 }
 
-func inspect(path string) error {
+// inspect reads a file of a known format, and changes nothing.
+func inspect(path string, read func(*bolt.Tx) error) error {
 	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: true})
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.View(checkFormat), db.Close())
+	if err = db.View(checkFormat); err == nil {
+		err = db.View(read)
+	}
+	return errors.Join(err, db.Close())
 }
 
 var errForeign = errors.New("not a noderepair state file")

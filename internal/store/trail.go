@@ -45,10 +45,15 @@ func (s *Store) audited(change func(*bolt.Tx) ([]audit.Record, error)) error {
 
 // Records calls each for the records that the filter picks, oldest first. No transaction is open during a call.
 func (s *Store) Records(filter audit.Filter, each func(audit.Record) error) error {
-	for from := timeKey(filter.Since); from != nil; {
-		page, err := view(s, func(tx *bolt.Tx) (page []audit.Record, err error) {
-			page, from, err = readPage(tx, from, filter)
-			return page, err
+	return readTrail(s.db.View, filter, each)
+}
+
+func readTrail(inView func(func(*bolt.Tx) error) error, filter audit.Filter, each func(audit.Record) error) error {
+	for next := timeKey(filter.Since); next != nil; {
+		var page []audit.Record
+		err := inView(func(tx *bolt.Tx) (err error) {
+			page, next, err = readPage(tx, next, filter)
+			return err
 		})
 		if err != nil {
 			return err
@@ -64,7 +69,10 @@ func (s *Store) Records(filter audit.Filter, each func(audit.Record) error) erro
 
 // readPage also returns the key at which the next page starts, or nil.
 func readPage(tx *bolt.Tx, from []byte, filter audit.Filter) (page []audit.Record, next []byte, _ error) {
-	until := []byte(never)
+	if tx.Bucket(bucketAudit) == nil {
+		return nil, nil, nil // created, and killed before the first commit
+	}
+	var until []byte
 	if !filter.Until.IsZero() {
 		until = timeKey(filter.Until)
 	}
