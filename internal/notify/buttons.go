@@ -19,6 +19,9 @@ func button(inc *incident.Incident, about string, action bot.Action, label strin
 	return bot.Button{Action: action, Label: label, Value: inc.ID + valueSeparator + about}
 }
 
+// TakeButton hands the incident's node to whoever clicks it. Notifier.Click answers it.
+func TakeButton(inc *incident.Incident) bot.Button { return button(inc, "", bot.Take, "I'll take it") }
+
 func problemButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
 	if p.Ask != nil && inc.OpenAsk(p.Ask.ID) != nil {
 		return askButtons(inc, p)
@@ -85,11 +88,11 @@ func nodeButtons(inc *incident.Incident, snoozeTime time.Duration) []bot.Button 
 	case inc.Node.Taken():
 		return []bot.Button{button(inc, "", bot.HandBack, "Hand back to the bot"), details}
 	case inc.Node.Snoozed():
-		return []bot.Button{button(inc, "", bot.Take, "I'll take it"), button(inc, "", bot.Unsnooze, "End the snooze"), details}
+		return []bot.Button{TakeButton(inc), button(inc, "", bot.Unsnooze, "End the snooze"), details}
 	case lead.Wait.Reason == incident.ReasonObserving || lead.State == incident.Verifying:
 		return []bot.Button{details}
 	}
-	return []bot.Button{button(inc, "", bot.Take, "I'll take it"), button(inc, "", bot.Snooze, "Snooze "+short(snoozeTime)), details}
+	return []bot.Button{TakeButton(inc), button(inc, "", bot.Snooze, "Snooze "+short(snoozeTime)), details}
 }
 
 // short writes 4h for 4h0m0s.

@@ -27,10 +27,23 @@ var looks = map[incident.State]struct {
 	incident.Healed:           {bot.ToneWell, "Healed", "%s healed (was: %s)"},
 	incident.Recovered:        {bot.ToneWell, "Recovered", "%s recovered (was: %s)"},
 	incident.Gone:             {bot.ToneOver, "Node removed", "%s is gone (was: %s)"},
+	incident.Done:             {bot.ToneOver, "Done", "request for %s is closed: %s"},
 }
 
-// cardOf depends on the incident alone, so drawing it again after any failure is safe.
-func cardOf(inc *incident.Incident, snoozeTime time.Duration) bot.Card {
+// Look returns the symbol and the words by which a state is shown.
+func Look(state incident.State) (tone bot.Tone, label string) {
+	return looks[state].tone, looks[state].label
+}
+
+// cardNotes is what a card says that is not in its incident.
+type cardNotes struct {
+	// memories holds a line for each problem, by its key.
+	memories map[string]string
+	warning  string
+}
+
+// cardOf depends on its arguments alone, so drawing it again after any failure is safe.
+func cardOf(inc *incident.Incident, snoozeTime time.Duration, notes cardNotes) bot.Card {
 	lead := inc.Lead()
 	look := looks[lead.State]
 	card := bot.Card{
@@ -44,8 +57,13 @@ func cardOf(inc *incident.Incident, snoozeTime time.Duration) bot.Card {
 	if card.Open && inc.Node.Taken() {
 		card.TakenBy = new(user(inc.Node.TakenBy))
 	}
-	for _, problem := range byUrgency(inc) {
-		card.Problems = append(card.Problems, problemOf(inc, &problem))
+	for i, problem := range byUrgency(inc) {
+		shown := problemOf(inc, &problem)
+		shown.Memory = notes.memories[problem.Key]
+		if i == 0 {
+			shown.Warning = strings.TrimSpace(notes.warning + " " + shown.Warning)
+		}
+		card.Problems = append(card.Problems, shown)
 	}
 	return card
 }
@@ -112,6 +130,9 @@ func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 	if p.Next != nil && p.State != incident.Repairing {
 		showPlan(&shown, p)
 	}
+	if r := p.Request; r != nil && isFault(p) {
+		shown.Context = strings.TrimSpace(fmt.Sprintf("@%s asked for %s. %s", r.By.Name, r.Operation, shown.Context))
+	}
 	if p.State == incident.NeedsHuman {
 		shown.Advice = p.Advice
 	}
@@ -157,7 +178,7 @@ func showAsk(shown *bot.Problem, p *incident.Problem) {
 		shown.UntilWord = "at"
 	case p.State == incident.AwaitingApproval:
 		shown.UntilWord, shown.NextWindow = "expires", p.Ask.Window.Start
-		if p.Rule == "" {
+		if p.Rule == "" && p.Request == nil {
 			shown.Status = "No rule covers this fault, so the step is a suggestion. " + shown.Status
 		}
 	case p.Ask.Outcome == approvals.Approved && shown.Until.IsZero() && p.State == incident.Held:

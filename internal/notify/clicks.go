@@ -25,19 +25,24 @@ var wishes = map[bot.Action]engine.WishVerb{
 	bot.Take: engine.Take, bot.HandBack: engine.HandBack, bot.Snooze: engine.Snooze, bot.Unsnooze: engine.Unsnooze,
 }
 
-func (n *Notifier) click(ctx context.Context, e *engine.Engine, click bot.Click) bot.Answer {
+var errNoIncident = errors.New("the bot no longer has this incident on file")
+
+// Click answers a button of a card or of its thread.
+func (n *Notifier) Click(ctx context.Context, click bot.Click) bot.Answer {
 	incidentID, about, _ := strings.Cut(click.Value, valueSeparator)
 	who := approvals.Person{ID: click.UserID, Name: click.UserName, Outsider: click.Outsider}
 	var answer bot.Answer
 	var err error
 	switch note := strings.TrimSpace(click.Text); {
 	case click.Action == bot.ShowDetails:
-		answer.Details, err = n.details(e, incidentID, who)
+		answer.Details, err = n.details(incidentID, who)
+	case click.Action == bot.FullLog:
+		err = n.sendLog(ctx, incidentID, about, who)
 	case click.Action == bot.DenyReason && note == "":
 	case choices[click.Action] != "":
-		err = e.Vote(ctx, incidentID, approvals.Vote{Request: about, By: who, Choice: choices[click.Action], Note: note})
+		err = n.engine.Vote(ctx, incidentID, approvals.Vote{Request: about, By: who, Choice: choices[click.Action], Note: note})
 	case wishes[click.Action] != "":
-		err = e.Grant(ctx, incidentID, engine.Wish{Verb: wishes[click.Action], By: who, For: n.SnoozeTime})
+		err = n.engine.Grant(ctx, incidentID, engine.Wish{Verb: wishes[click.Action], By: who, For: n.SnoozeTime})
 	default:
 		err = errors.New("the bot does not know this button")
 	}
@@ -51,15 +56,15 @@ func (n *Notifier) click(ctx context.Context, e *engine.Engine, click bot.Click)
 	return answer
 }
 
-func (n *Notifier) details(e *engine.Engine, incidentID string, who approvals.Person) (*bot.Details, error) {
+func (n *Notifier) details(incidentID string, who approvals.Person) (*bot.Details, error) {
 	if who.Outsider {
 		return nil, errors.New("people from another workspace cannot see scripts and evidence")
 	}
 	inc, err := n.Store.Incident(incidentID)
 	if err == nil && inc.ID == "" {
-		err = errors.New("the bot no longer has this incident on file")
+		err = errNoIncident
 	}
-	jobs := slices.DeleteFunc(e.Watcher.Jobs(inc.Node.Name), func(job v1beta1.NodeJob) bool { return job.Spec.Incident != inc.ID })
+	jobs := slices.DeleteFunc(n.Jobs(inc.Node.Name), func(job v1beta1.NodeJob) bool { return job.Spec.Incident != inc.ID })
 	return detailsOf(&inc, jobs), err
 }
 

@@ -1,20 +1,23 @@
 // Package notify brings Slack up to date with the store: the card is a
-// function of the incident, and the thread is its timeline. It has its own
-// queue, so a Slack outage loses nothing and holds up no repair.
+// function of the incident, the thread is its timeline, and many incidents at
+// once are one message. It has its own queues, so a Slack outage loses nothing
+// and holds up no repair.
 package notify
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
+	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
-	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/policy"
 	"github.com/noderepair/noderepair/internal/queue"
 	"github.com/noderepair/noderepair/internal/store"
 )
@@ -26,152 +29,136 @@ type Config struct {
 	// Approvers are mentioned when someone is needed, unless the rule has its own.
 	Approvers  []string
 	SnoozeTime time.Duration
-	Log        *slog.Logger
+	// Jobs returns a node's NodeJobs from a cache.
+	Jobs func(node string) []v1beta1.NodeJob
+	// Nodes returns the cluster's nodes from a cache, to tell what sets a storm's nodes apart.
+	Nodes func() []*corev1.Node
+	// Gather is how long a card that may be the start of a storm waits for others. The default is a second.
+	Gather time.Duration
+	// Now defaults to time.Now.
+	Now func() time.Time
+	Log *slog.Logger
 }
 
-// Notifier posts and updates cards and threads.
+// Engine is what a Notifier needs of an *engine.Engine.
+type Engine interface {
+	Vote(ctx context.Context, incidentID string, vote approvals.Vote) error
+	Grant(ctx context.Context, incidentID string, wish engine.Wish) error
+	MayDirect(ctx context.Context, who approvals.Person, ruleApprovers []string) error
+	Paused() policy.Pause
+}
+
+// Notifier posts and updates cards, threads, storm messages and announcements.
 type Notifier struct {
 	Config
-	queue     *queue.Queue
-	lastError string
-	started   time.Time
-	// orphans holds, by node UID, the cards that sweep closed.
-	orphans map[string]bot.Ref
+	engine  Engine
+	started time.Time
+
+	// changes feeds triage, which feeds the lanes. notices holds the keys below.
+	changes, notices *queue.Queue
+	lanes            [laneCount]*queue.Queue
+	// busy holds the ids of the incidents that a lane is working on.
+	busy sync.Map
+	// loading keeps an older reading of an incident from reaching the crowd after a newer one.
+	loading sync.Mutex
+	// stormDue is when the storm's message may next be edited.
+	stormDue time.Time
+
+	crowd   *crowd
+	memory  *memory
+	health  health
+	refused refusedChannels
+	// closed and adopted hold the cards from before the state file was lost that sweep
+	// has closed, and that incidents have taken over. adopting guards them.
+	closed, adopted map[bot.Ref]bool
+	adopting        sync.Mutex
+	// uploading makes two clicks for one log take turns.
+	uploading sync.Mutex
 }
+
+// The keys of the notices. Those that keep a mark in the store keep it under the same name.
+const (
+	sweepKey = "sweep"
+	stormKey = "storm"
+	heldKey  = "held"
+	pauseKey = "announced-pause"
+)
 
 // New returns a Notifier. It posts nothing until it is Run.
 func New(config Config) *Notifier {
-	return &Notifier{Config: config, queue: queue.New(), orphans: map[string]bot.Ref{}}
+	config.Gather = cmp.Or(config.Gather, time.Second)
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	n := &Notifier{Config: config, changes: queue.New(), notices: queue.New(), crowd: newCrowd(config.Gather)}
+	n.memory, n.refused.store, n.health.logged = newMemory(config.Store), config.Store, map[string]time.Time{}
+	n.closed, n.adopted = map[bot.Ref]bool{}, map[bot.Ref]bool{}
+	for i := range n.lanes {
+		n.lanes[i] = queue.New()
+	}
+	return n
 }
 
+// Attach gives the Notifier its engine, which is made after it. It comes before Run and Click.
+func (n *Notifier) Attach(e Engine) { n.engine = e }
+
 // Changed asks for the incident to be shown as it now stands.
-func (n *Notifier) Changed(incidentID string) { n.queue.Add(incidentID) }
+func (n *Notifier) Changed(incidentID string) { n.changes.Add(incidentID) }
+
+// PauseChanged asks for a look at the pause. It is cheap, and may be called when nothing has changed.
+func (n *Notifier) PauseChanged() { n.notices.Add(pauseKey) }
 
 // Run delivers until ctx ends, starting with whatever an earlier run left undone.
 func (n *Notifier) Run(ctx context.Context) error {
-	ids, err := n.Store.IncidentIDs()
-	if err != nil {
+	n.started = n.Now()
+	if err := n.resume(); err != nil {
 		return err
 	}
-	n.started = time.Now()
-	for _, id := range append(ids, sweepKey) {
-		n.queue.Add(id)
+	notices := map[string]func(context.Context) error{
+		sweepKey: n.sweep, stormKey: n.showStorm, heldKey: n.tellHeld, pauseKey: n.announcePause,
 	}
-	// One worker is enough: a channel takes about a post a second.
-	n.queue.Run(ctx, 1, n.deliver, n.failed)
+	for key := range notices {
+		n.notices.Add(key)
+	}
+
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		n.notices.Run(ctx, len(notices), func(ctx context.Context, key string) error { return notices[key](ctx) }, n.failed)
+	})
+	for _, lane := range n.lanes {
+		wg.Go(func() { lane.Run(ctx, laneWorkers, n.passIn(lane), n.failed) })
+	}
+	n.changes.Run(ctx, 1, n.triage, n.failed)
+	wg.Wait()
 	return nil
 }
 
-func (n *Notifier) failed(incidentID string, err error) {
-	if err.Error() != n.lastError {
-		n.Log.Warn("could not bring Slack up to date; retrying", "incident", incidentID, "error", err)
-	}
-	n.lastError = err.Error()
-}
-
-func (n *Notifier) deliver(ctx context.Context, incidentID string) error {
-	if incidentID == sweepKey {
-		return n.sweep(ctx)
-	}
-	inc, err := n.Store.Incident(incidentID)
+// resume counts every incident before any is placed, so that a backlog is seen whole.
+func (n *Notifier) resume() error {
+	saved, err := store.Get[storm](n.Store, stormKey)
 	if err != nil {
 		return err
 	}
-	sent, err := n.Store.Delivery(incidentID)
+	n.crowd.storm = saved
+	ids, err := n.Store.Undelivered()
 	if err != nil {
 		return err
 	}
-	d := delivery{Notifier: n, inc: &inc, sent: sent}
-	if err = d.showCard(ctx); err == nil {
-		err = d.tellNews(ctx)
-	}
-	if errors.Is(err, bot.ErrMessageGone) {
-		// Someone deleted the card. The retry posts a new one, without the old thread.
-		d.sent = store.Delivery{Told: d.sent.Told}
-		return errors.Join(err, d.save())
-	}
-	return err
-}
-
-// delivery is one attempt to show one incident.
-type delivery struct {
-	*Notifier
-	inc  *incident.Incident
-	sent store.Delivery
-}
-
-func (d *delivery) save() error { return d.Store.SaveDelivery(d.inc.ID, d.sent) }
-
-func (d *delivery) ref() bot.Ref { return bot.Ref{Channel: d.sent.Channel, TS: d.sent.TS} }
-
-func (d *delivery) showCard(ctx context.Context) error {
-	card := cardOf(d.inc, d.SnoozeTime)
-	data, err := json.Marshal(card)
+	active, err := n.Store.Active()
 	if err != nil {
 		return err
 	}
-	hash := fmt.Sprintf("%x", sha256.Sum256(data))
-	if hash == d.sent.Card {
-		return nil
+	for _, inc := range active {
+		ids = append(ids, inc.ID)
 	}
-	if d.sent.TS == "" {
-		if err := d.adoptCard(ctx); err != nil {
+	for id := range saved.Members {
+		ids = append(ids, id)
+	}
+	for _, id := range ids {
+		if _, err := n.load(id); err != nil {
 			return err
 		}
+		n.Changed(id)
 	}
-
-	if d.sent.TS != "" {
-		err = d.Slack.UpdateCard(ctx, d.ref(), card)
-	} else {
-		var at bot.Ref
-		at, err = d.Slack.PostCard(ctx, card)
-		d.sent.Channel, d.sent.TS = at.Channel, at.TS
-	}
-	if err != nil {
-		return err
-	}
-	d.sent.Card = hash
-	if d.sent.Link == "" {
-		// Only the status command uses the link, so a failure waits for the card's next change.
-		d.sent.Link, _ = d.Slack.Link(ctx, d.ref())
-	}
-	return d.save()
-}
-
-// cannotRead reports a refusal to show the channel's history. A message that might be a repeat is then better than silence.
-func (n *Notifier) cannotRead(err error) bool {
-	_, refused := errors.AsType[*bot.SetupError](err)
-	if refused {
-		n.Log.Warn("cannot read the channel, so a message may be repeated", "error", err)
-	}
-	return refused
-}
-
-// tellNews posts the entries that the thread lacks.
-func (d *delivery) tellNews(ctx context.Context) error {
-	if d.sent.Told >= len(d.inc.Timeline) {
-		return nil
-	}
-	var present []string
-	var err error
-	if d.sent.Unsure {
-		present, err = d.Slack.ReplyKeys(ctx, d.ref())
-	} else {
-		d.sent.Unsure = true // so that a crash during a post leads to that look
-		err = d.save()
-	}
-	if err != nil && !d.cannotRead(err) {
-		return err
-	}
-
-	for _, entry := range d.inc.Timeline[d.sent.Told:] {
-		if !slices.Contains(present, entry.Key) {
-			if err := d.Slack.PostReply(ctx, d.ref(), replyOf(d.inc, entry, d.Approvers)); err != nil {
-				return errors.Join(err, d.save())
-			}
-		}
-		d.sent.Told++
-	}
-	d.sent.Unsure = false
-	return d.save()
+	return nil
 }

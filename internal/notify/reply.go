@@ -21,12 +21,27 @@ var tones = map[incident.EntryKind]bot.Tone{
 	incident.EntryOver:      bot.ToneWell,
 }
 
-func replyOf(inc *incident.Incident, entry incident.Entry, approvers []string) bot.Reply {
+func (d *delivery) reply(entry incident.Entry) bot.Reply {
 	reply := bot.Reply{Key: entry.Key, Tone: tones[entry.Kind], Text: entry.Text, Detail: entry.Detail, Output: entry.Output}
-	if i := slices.IndexFunc(inc.Problems, func(p incident.Problem) bool { return stillNeeds(inc, &p, entry) }); i >= 0 {
-		reply.Mention = approvals.Policy{Approvers: approvers}.ApproversOf(approvals.Request{Approvers: inc.Problems[i].Approvers})
+	if p := calledFor(d.inc, entry); p != nil {
+		reply.Mention = d.approversOf(p.Approvers)
+	}
+	if entry.Job != "" && entry.Kind != incident.EntryStarted && hasMoreOutput(entry, d.job(d.inc, entry.Job)) {
+		reply.Buttons = []bot.Button{button(d.inc, entry.Job, bot.FullLog, "Full log")}
 	}
 	return reply
+}
+
+func (n *Notifier) approversOf(ruleApprovers []string) []string {
+	return approvals.Policy{Approvers: n.Approvers}.ApproversOf(approvals.Request{Approvers: ruleApprovers})
+}
+
+// calledFor returns the problem for which the entry calls a person, or nil.
+func calledFor(inc *incident.Incident, entry incident.Entry) *incident.Problem {
+	if i := slices.IndexFunc(inc.Problems, func(p incident.Problem) bool { return stillNeeds(inc, &p, entry) }); i >= 0 {
+		return &inc.Problems[i]
+	}
+	return nil
 }
 
 // stillNeeds reports whether the entry calls for someone who is still needed, which after a Slack outage they may not be.

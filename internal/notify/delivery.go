@@ -1,0 +1,136 @@
+package notify
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/store"
+)
+
+// delivery is one attempt to show one incident.
+type delivery struct {
+	*Notifier
+	id    string
+	inc   *incident.Incident
+	sent  store.Delivery
+	place placement
+}
+
+// load reads an incident, tells the crowd how it stands, and has the messages about the crowd follow.
+func (n *Notifier) load(incidentID string) (*delivery, error) {
+	n.loading.Lock()
+	defer n.loading.Unlock()
+	inc, err := n.Store.Incident(incidentID)
+	if err != nil {
+		return nil, err
+	}
+	d := &delivery{Notifier: n, id: incidentID, inc: &inc}
+	if d.sent, err = n.Store.Delivery(incidentID); err != nil {
+		return nil, err
+	}
+	n.crowd.see(d.member(), n.Now())
+	n.notices.AddAfter(stormKey, n.Gather)
+	n.notices.AddAfter(heldKey, n.Gather)
+	return d, nil
+}
+
+func (d *delivery) save() error {
+	if err := d.Store.SaveDelivery(d.id, d.sent); err != nil {
+		return err
+	}
+	_, err := d.load(d.id) // for the crowd
+	return err
+}
+
+func (d *delivery) ref() bot.Ref { return bot.Ref{Channel: d.sent.Channel, TS: d.sent.TS} }
+
+// hasCard counts a card whose post was never confirmed, which must be found and kept current.
+func (d *delivery) hasCard() bool { return d.sent.TS != "" || d.sent.Unsure }
+
+// cardless reports an incident that needs no card: it is unannounced, or has ended inside a storm message.
+func (d *delivery) cardless() bool {
+	return !d.hasCard() && (!d.inc.Announced() || d.sent.Storm != "" && d.inc.State().Ended() && !demandsCard(d.inc))
+}
+
+func (d *delivery) deliver(ctx context.Context, in lane) error {
+	if in == callLane {
+		ctx = bot.Urgent(ctx)
+	}
+	var err error
+	if in == filingLane {
+		err = d.file()
+	} else if err = d.showCard(ctx); err == nil {
+		err = d.tellNews(ctx)
+	}
+	if d.cardIsLost(err) {
+		// The retry posts a new card, without the old thread but with its open asks.
+		d.sent = store.Delivery{Told: toldBeforeCalls(d.inc, d.sent.Told)}
+		return errors.Join(err, d.save())
+	}
+	if err != nil || d.inc.ID == "" {
+		return err
+	}
+	return d.Store.MarkDelivered(d.inc)
+}
+
+// cardIsLost reports that someone has deleted the card, or closed the rule's channel to the bot.
+func (d *delivery) cardIsLost(err error) bool {
+	return errors.Is(err, bot.ErrMessageGone) || errors.Is(err, bot.ErrChannel) && d.sent.TS != "" && d.sent.Channel == channelOf(d.inc)
+}
+
+// file records that the storm message stands in for the card.
+func (d *delivery) file() error {
+	if !d.place.folded || d.sent.Storm == d.place.storm.Key {
+		return nil
+	}
+	d.sent.Storm, d.sent.Link = d.place.storm.Key, d.place.storm.Link
+	return d.save()
+}
+
+func (d *delivery) showCard(ctx context.Context) error {
+	if d.sent.TS == "" {
+		if err := d.openCard(ctx); err != nil {
+			return err
+		}
+	}
+	card, err := d.card(d.sent.Channel)
+	if err != nil {
+		return err
+	}
+	if hash := hashOf(card); hash != d.sent.Card {
+		if err := d.heard(d.Slack.UpdateCard(ctx, d.ref(), card)); err != nil {
+			return err
+		}
+		d.sent.Card = hash
+	} else if d.sent.Link != "" {
+		return nil
+	}
+	if d.sent.Link == "" {
+		// Only commands and digests use the link, so a failure waits for the incident's next change.
+		d.sent.Link, _ = d.Slack.Link(ctx, d.ref())
+	}
+	return d.save()
+}
+
+// card draws the incident for the channel that it is shown in.
+func (d *delivery) card(channel string) (bot.Card, error) {
+	var notes cardNotes
+	var err error
+	if notes.memories, err = d.memory.lines(d.inc); err != nil {
+		return bot.Card{}, err
+	}
+	if wanted := channelOf(d.inc); wanted != "" && wanted != channel {
+		notes.warning, err = d.refused.warning(wanted)
+	}
+	return cardOf(d.inc, d.SnoozeTime, notes), err
+}
+
+func hashOf[T bot.Card | bot.Page](message T) string {
+	data, _ := json.Marshal(message) // both are plain data
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}

@@ -1,0 +1,52 @@
+package notify
+
+import (
+	"slices"
+	"time"
+
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// member is what the decisions about storms need to know of an incident.
+type member struct {
+	id    string
+	node  incident.Node
+	state incident.State
+	cause string
+	wait  policy.Wait
+	// held is set while a storm guard holds the incident.
+	held bool
+	// foldable is set if it needs a first card, and a storm message could stand in for that.
+	foldable bool
+	hasCard  bool
+	// filedUnder is the key of the storm that the store knows to stand in for its card.
+	filedUnder string
+	// arrived is when it became foldable, and heldSince when it became held.
+	arrived, heldSince time.Time
+}
+
+func (d *delivery) member() member {
+	lead := d.inc.Lead()
+	return member{
+		id: d.id, node: d.inc.Node, state: lead.State, cause: lead.Title, wait: lead.Wait,
+		held:     d.inc.InStorm && d.inc.Announced() && !lead.State.Ended(),
+		foldable: !d.hasCard() && !d.cardless() && !demandsCard(d.inc),
+		hasCard:  d.sent.TS != "", filedUnder: d.sent.Storm,
+	}
+}
+
+func (m *member) open() bool { return !m.state.Ended() && m.state != incident.Watching }
+
+// demandsCard reports an incident that no storm may hide: it has an ask, a
+// repair that a person has asked for, or a repair that has left it needing one.
+func demandsCard(inc *incident.Incident) bool {
+	return slices.ContainsFunc(inc.Problems, func(p incident.Problem) bool {
+		repaired := slices.ContainsFunc(inc.Runs, func(r incident.Run) bool { return r.Problem == p.Key && r.OnLadder() })
+		return p.State == incident.AwaitingApproval || p.Ask != nil && inc.OpenAsk(p.Ask.ID) != nil ||
+			p.State == incident.NeedsHuman && repaired || p.Request != nil || !isFault(&p)
+	})
+}
+
+// isFault is false for a problem that is only a person's request for a repair.
+func isFault(p *incident.Problem) bool { return p.Key != policy.KeyRequested }
