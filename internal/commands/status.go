@@ -1,0 +1,200 @@
+package commands
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+// These keep the status to a few screens of a phone, however many nodes are sick.
+const (
+	// groupAbove is how many nodes with one cause and state still get a line each.
+	groupAbove   = 3
+	maxOpenLines = 12
+	maxNotes     = 5
+)
+
+// fleet is what the status is drawn from.
+type fleet struct {
+	conditions
+	ready, nodes int
+	// open has a row for each incident with a card, and watched for each that has yet to earn one.
+	open, watched []row
+	// marked holds the nodes that are taken or snoozed.
+	marked []*incident.Node
+	storm  *policy.Wait
+	// warnings are the install's, and the mistakes in rules.
+	warnings []string
+}
+
+// row is an incident with the problem that speaks for it.
+type row struct {
+	*incident.Incident
+	lead incident.Problem
+}
+
+func (r row) needsPerson() bool {
+	return r.lead.State == incident.AwaitingApproval || r.lead.State == incident.NeedsHuman
+}
+
+func (d *Desk) status() bot.Page {
+	f, err := d.fleet()
+	if err != nil {
+		return unreadable("the status", err)
+	}
+	return statusPage(f, d.link)
+}
+
+func (d *Desk) fleet() (*fleet, error) {
+	active, err := d.Store.Active()
+	if err != nil {
+		return nil, err
+	}
+	rules := d.Engine.Rules()
+	f := &fleet{conditions: d.conditions(), storm: rules.Limits.Storm(d.Engine.Fleet()), warnings: slices.Concat(d.Warnings, mistakes(rules))}
+	f.ready, f.nodes = d.Engine.Ready()
+	f.sort(slices.Concat(active, d.Engine.Unannounced()))
+	for _, node := range d.Nodes() {
+		if incident.HasMarks(node.Annotations) {
+			f.marked = append(f.marked, incident.Identify(node, f.now))
+		}
+	}
+	slices.SortFunc(f.marked, func(a, b *incident.Node) int { return byName(a.Name, b.Name) })
+	return f, nil
+}
+
+// sort files each node under open or watched, the most urgent first. A node that is listed twice counts as it comes first.
+func (f *fleet) sort(incidents []incident.Incident) {
+	seen := map[string]bool{}
+	for i := range incidents {
+		inc := &incidents[i]
+		if seen[inc.Node.Name] {
+			continue
+		}
+		seen[inc.Node.Name] = true
+		if lead := inc.Lead(); inc.Announced() && !lead.State.Ended() {
+			f.open = append(f.open, row{inc, lead})
+		} else if j := slices.IndexFunc(inc.Problems, func(p incident.Problem) bool { return p.State == incident.Watching }); j >= 0 {
+			f.watched = append(f.watched, row{inc, inc.Problems[j]})
+		}
+	}
+	for _, rows := range [][]row{f.open, f.watched} {
+		slices.SortFunc(rows, func(a, b row) int {
+			return cmp.Or(a.lead.State.Urgency()-b.lead.State.Urgency(), byName(a.Node.Name, b.Node.Name))
+		})
+	}
+}
+
+func statusPage(f *fleet, link linker) bot.Page {
+	needed := 0
+	for needed < len(f.open) && f.open[needed].needsPerson() {
+		needed++
+	}
+	banner := f.banner()
+	if f.storm != nil {
+		banner.Lines = append(banner.Lines, toned(bot.ToneAlarm, text(f.storm.Text)).Line)
+	}
+	var marked, warnings []bot.Line
+	for _, node := range f.marked {
+		marked = append(marked, marks(node, node.Name)...)
+	}
+	for _, warning := range f.warnings {
+		warnings = append(warnings, bot.Bullet(text(warning)))
+	}
+	return bot.Page{Tone: f.tone(), Headline: f.headline(needed), Sections: []bot.Section{
+		banner,
+		{Heading: "Needs you", Lines: rowLines(f.open[:needed], maxOpenLines, link)},
+		{Heading: "Open", Lines: rowLines(f.open[needed:], maxOpenLines, link)},
+		{Heading: "No card yet", Lines: rowLines(f.watched, maxNotes, func(string) string { return "" })},
+		{Heading: "Snoozed or taken", Lines: cut(marked, maxNamed)},
+		{Heading: "To fix in the set-up", Lines: cut(warnings, maxNotes)},
+	}}
+}
+
+func (f *fleet) tone() bot.Tone {
+	switch {
+	case f.blind || f.storm != nil:
+		return bot.ToneAlarm
+	case len(f.open) > 0:
+		tone, _ := standing(&f.open[0].lead)
+		return tone
+	case f.pause.On || f.ready < f.nodes:
+		return bot.ToneWaiting
+	}
+	return bot.ToneWell
+}
+
+func (f *fleet) headline(needed int) string {
+	parts := []string{summary(needed, len(f.open)), fmt.Sprintf("%d/%d nodes Ready", f.ready, f.nodes)}
+	if f.pause.On {
+		parts = append(parts, "paused")
+	}
+	if f.blind {
+		parts = append(parts, "blind")
+	}
+	return strings.Join(parts, " · ")
+}
+
+func summary(needed, open int) string {
+	switch {
+	case open == 0:
+		return "no open incidents"
+	case needed == 0:
+		return fmt.Sprintf("%d open, none needs you", open)
+	case needed == 1:
+		return fmt.Sprintf("1 needs you, %d open", open)
+	}
+	return fmt.Sprintf("%d need you, %d open", needed, open)
+}
+
+// rowLines gives a line to each node, or to each group of like ones. Only the links that are shown are looked up.
+func rowLines(rows []row, limit int, link linker) (lines []bot.Line) {
+	left := len(rows)
+	for _, group := range first(grouped(rows), limit) {
+		lines, left = append(lines, groupLine(group, link)), left-len(group)
+	}
+	if left > 0 {
+		lines = append(lines, plain(fmt.Sprintf("And %d more, none more urgent.", left)))
+	}
+	return lines
+}
+
+// grouped keeps the order in which each cause and state first comes.
+func grouped(rows []row) (groups [][]row) {
+	type likeness struct {
+		cause, reason string
+		state         incident.State
+	}
+	of := func(r row) likeness { return likeness{r.lead.Key, r.lead.Wait.Reason, r.lead.State} }
+	alike := map[likeness][]row{}
+	for _, r := range rows {
+		alike[of(r)] = append(alike[of(r)], r)
+	}
+	for _, r := range rows {
+		if group := alike[of(r)]; len(group) <= groupAbove {
+			groups = append(groups, []row{r})
+		} else if group[0].Incident == r.Incident {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func groupLine(group []row, link linker) bot.Line {
+	lead := &group[0].lead
+	tone, label := standing(lead)
+	if len(group) == 1 {
+		return toned(tone, nodeLink(group[0].Incident, link)).text(" · %s · %s", lead.Title, label).time(" · since ", lead.FirstSeen).Line
+	}
+	named := groupAbove
+	if group[0].needsPerson() {
+		named = maxNamed // each link is the way to a card that waits
+	}
+	nodes := spansOf(first(group, named), func(r row) bot.Span { return bot.Link(r.Node.Name, link(r.ID)) })
+	return toned(tone, bot.Bold(incident.Count(len(group), "node"))).text(" · %s · %s: ", lead.Title, label).list(nodes, len(group)).Line
+}
