@@ -86,3 +86,18 @@ func TestRateLimitLiftsAfterRetryAfter(t *testing.T) {
 	must(t, w.update(ts, say("in time")))
 	w.wantViolations("chat.update: ratelimited")
 }
+
+func TestChannelsKeepTheirMessagesApart(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	w.post(say("first"))
+	channel, ts, err := w.client.PostMessageContext(t.Context(), fakeslack.SecondChannel, say("second"))
+	must(t, err)
+	history, err := w.client.GetConversationHistoryContext(t.Context(), &slack.GetConversationHistoryParameters{ChannelID: channel})
+	must(t, err)
+	equal(t, "messages", len(history.Messages), 1)
+	equal(t, "text", history.Messages[0].Text, "second")
+	wantCode(t, w.update(ts, say("in the wrong channel")), "message_not_found")
+	_, err = w.client.PostEphemeralContext(t.Context(), channel, "UOUTSIDER", say("x"))
+	wantCode(t, err, "user_not_in_channel")
+	wantIs(t, w.Click(t.Context(), "outsider", ts, "approve", ""), fakeslack.ErrUnknownMessage)
+}

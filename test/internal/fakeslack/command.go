@@ -10,7 +10,8 @@ import (
 
 // Typing is something that a person types.
 type Typing struct {
-	User, Text string
+	User string
+	Text string
 	// Channel is where. Empty means the constant Channel.
 	Channel string
 	// ThreadTS is the thread that a mention is written in. Commands cannot be typed in one.

@@ -63,3 +63,14 @@ func TestHookRunsBetweenStoreAndAnswer(t *testing.T) {
 	must(t, w.update(ts, say("edited")))
 	wantSeen()
 }
+
+func TestOneMessageWithBlocksIsRefused(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	w.RefuseNextBlocks()
+	w.post(say("plain text is spared"))
+	_, err := w.tryPost(say("ask", card("may I?")))
+	wantCode(t, err, "invalid_blocks")
+	w.post(say("ask", card("may I?")))
+	equal(t, "messages", len(w.Messages()), 2)
+	w.wantViolations()
+}

@@ -18,7 +18,7 @@ var (
 	// ErrNotAForm means that the modal has no submit button.
 	ErrNotAForm = errors.New("the view has no submit button: close it instead")
 	// ErrOutsider means that someone from another workspace tried the command or the Home tab.
-	ErrOutsider = errors.New("people from another workspace cannot run this workspace's commands")
+	ErrOutsider = errors.New("people from another workspace cannot use this workspace's commands or Home tabs")
 	// ErrCommandInThread means that a command was typed in a thread.
 	ErrCommandInThread = errors.New("commands do not work in threads: mention the bot instead")
 	// ErrUnknownChannel means that the user cannot write in a channel with that id.
