@@ -128,7 +128,7 @@ func (s *Sandbox) writeBotKubeconfig(ctx context.Context) error {
 		return fmt.Errorf("get a token of the chart's ServiceAccount: %w", err)
 	}
 	config := rest.AnonymousClientConfig(s.Config)
-	config.BearerToken = granted.Status.Token
+	config.Host, config.BearerToken = s.apiProxy, granted.Status.Token
 	return controlplane.WriteKubeconfig(s.BotKubeconfig, config)
 }
 

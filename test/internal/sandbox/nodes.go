@@ -1,13 +1,20 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/noderepair/noderepair/test/internal/fleet"
 	"github.com/noderepair/noderepair/test/internal/machine"
 )
+
+// stormWorkers is how many nodes of a storm report to the API server at a time.
+const stormWorkers = 32
 
 // AddNode has one more node join, with no pods, and returns its name.
 func (s *Sandbox) AddNode(ctx context.Context) (string, error) {
@@ -31,6 +38,24 @@ func (s *Sandbox) Machine(name string) *machine.Machine {
 // curedBy may name the only operation that cures the fault, or "nothing".
 func (s *Sandbox) Fault(ctx context.Context, name, fault, curedBy string) error {
 	return s.change(ctx, name, func(m *machine.Machine) error { return m.Break(fault, curedBy) })
+}
+
+// Storm is Fault for the last count nodes at once, or for half of the fleet if count is zero.
+// It returns their names.
+func (s *Sandbox) Storm(ctx context.Context, fault string, count int) ([]string, error) {
+	nodes := slices.DeleteFunc(slices.Clone(s.fleet.Nodes()), func(n *fleet.Node) bool { return n.Object() == nil })
+	if count < 0 || count > len(nodes) {
+		return nil, refuse(http.StatusBadRequest, "cannot break %d nodes: use 1 to %d, or 0 for half of them", count, len(nodes))
+	}
+	count = cmp.Or(count, (len(nodes)+1)/2)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(stormWorkers)
+	names := []string{}
+	for _, node := range nodes[len(nodes)-count:] {
+		names = append(names, node.Name)
+		group.Go(func() error { return s.Fault(ctx, node.Name, fault, "") })
+	}
+	return names, group.Wait()
 }
 
 // RestartDetector restarts a node's problem detector, which turns its log conditions good, and

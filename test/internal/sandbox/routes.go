@@ -16,6 +16,13 @@ type (
 		Fault   string `json:"fault"`
 		CuredBy string `json:"curedBy"`
 	}
+	stormBody struct {
+		Fault string `json:"fault"`
+		Count int    `json:"count"`
+	}
+	stormReply struct {
+		Nodes []string `json:"nodes"`
+	}
 	detectorBody struct {
 		Node string `json:"node"`
 	}
@@ -24,10 +31,18 @@ type (
 		TS       string `json:"ts"`
 		ActionID string `json:"action_id"`
 		Value    string `json:"value"`
+		// Home says that the button is on the user's Home tab, and so has no ts.
+		Home bool `json:"home"`
 	}
-	commandBody struct {
+	typingBody struct {
+		User     string `json:"user"`
+		Text     string `json:"text"`
+		Channel  string `json:"channel"`
+		ThreadTS string `json:"thread_ts"`
+		Command  string `json:"command"`
+	}
+	homeBody struct {
 		User string `json:"user"`
-		Text string `json:"text"`
 	}
 	viewBody struct {
 		User   string `json:"user"`
@@ -61,11 +76,16 @@ func (s *Sandbox) routes() http.Handler {
 		"/sandbox/messages":   get(s.Messages),
 		"/sandbox/executions": get(s.Executions),
 		"/sandbox/views":      get(s.Views),
+		"/sandbox/homes":      get(s.Homes),
+		"/sandbox/files":      get(s.Files),
 		"/sandbox/budget":     post(s.postBudget),
 		"/sandbox/fault":      post(s.postFault),
+		"/sandbox/storm":      post(s.postStorm),
 		"/sandbox/detector":   post(s.postDetector),
 		"/sandbox/click":      post(s.postClick),
 		"/sandbox/command":    post(s.postCommand),
+		"/sandbox/mention":    post(s.postMention),
+		"/sandbox/home":       post(s.postHome),
 		"/sandbox/submit":     post(s.postSubmit),
 		"/sandbox/close":      post(s.postClose),
 		"/sandbox/bot":        post(s.postBot),
@@ -86,16 +106,32 @@ func (s *Sandbox) postFault(r *http.Request, body faultBody) (done, error) {
 	return done{}, s.Fault(r.Context(), body.Node, body.Fault, body.CuredBy)
 }
 
+func (s *Sandbox) postStorm(r *http.Request, body stormBody) (stormReply, error) {
+	nodes, err := s.Storm(r.Context(), body.Fault, body.Count)
+	return stormReply{nodes}, err
+}
+
 func (s *Sandbox) postDetector(r *http.Request, body detectorBody) (done, error) {
 	return done{}, s.RestartDetector(r.Context(), body.Node)
 }
 
 func (s *Sandbox) postClick(r *http.Request, body clickBody) (done, error) {
+	if body.Home {
+		return done{}, s.ClickHome(r.Context(), body.User, body.ActionID, body.Value)
+	}
 	return done{}, s.Click(r.Context(), body.User, body.TS, body.ActionID, body.Value)
 }
 
-func (s *Sandbox) postCommand(r *http.Request, body commandBody) (fakeslack.Reply, error) {
-	return s.Command(r.Context(), body.User, body.Text)
+func (s *Sandbox) postCommand(r *http.Request, body typingBody) (fakeslack.Reply, error) {
+	return s.SendCommand(r.Context(), fakeslack.Typing(body))
+}
+
+func (s *Sandbox) postMention(r *http.Request, body typingBody) (fakeslack.Event, error) {
+	return s.Mention(r.Context(), fakeslack.Typing(body))
+}
+
+func (s *Sandbox) postHome(r *http.Request, body homeBody) (fakeslack.View, error) {
+	return s.Home(r.Context(), body.User)
 }
 
 func (s *Sandbox) postSubmit(r *http.Request, body submitBody) (submitReply, error) {

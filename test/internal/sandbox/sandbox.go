@@ -70,7 +70,7 @@ type Sandbox struct {
 	Client     kubernetes.Interface
 	Kubeconfig string
 	Kubectl    string
-	// BotKubeconfig holds a token of the chart's ServiceAccount.
+	// BotKubeconfig holds a token of the chart's ServiceAccount. An outage of ServiceAPI hits only its users.
 	BotKubeconfig string
 	// BotLog holds the output of every run of the bot.
 	BotLog       string
@@ -86,6 +86,8 @@ type Sandbox struct {
 	fleet              *fleet.Fleet
 	bot                bot
 	slackDown, oosDown atomic.Bool
+	apiGate            gate
+	apiProxy           string // its URL
 	cleanups           []func()
 	closing            sync.Once
 }
@@ -174,6 +176,9 @@ func (s *Sandbox) startControlPlane(ctx context.Context) error {
 	}
 	s.onClose(s.controlPlane.Close)
 	s.Config, s.Client = s.controlPlane.Config, s.controlPlane.Client
+	if s.apiProxy, err = s.startAPIProxy(ctx); err != nil {
+		return err
+	}
 	s.Kubectl = filepath.Join(s.tools, "kubectl")
 	return controlplane.WriteKubeconfig(s.Kubeconfig, s.Config)
 }

@@ -19,6 +19,8 @@ import (
 const (
 	ServiceSlack = "slack"
 	ServiceOOS   = "oos"
+	// ServiceAPI is the API server as the bot sees it: while it is down, the bot's requests hang.
+	ServiceAPI = "api"
 )
 
 const (
@@ -60,7 +62,7 @@ func (s *Sandbox) startStandIns(ctx context.Context) error {
 	return nil
 }
 
-// SetOutage takes ServiceSlack or ServiceOOS down, or brings it back.
+// SetOutage takes ServiceSlack, ServiceOOS or ServiceAPI down, or brings it back.
 func (s *Sandbox) SetOutage(service string, down bool) error {
 	switch service {
 	case ServiceSlack:
@@ -69,8 +71,10 @@ func (s *Sandbox) SetOutage(service string, down bool) error {
 	case ServiceOOS:
 		s.OOS.SetDown(down)
 		s.oosDown.Store(down)
+	case ServiceAPI:
+		s.apiGate.set(down)
 	default:
-		return refuseValue("service", service, ServiceSlack, ServiceOOS)
+		return refuseValue("service", service, ServiceSlack, ServiceOOS, ServiceAPI)
 	}
 	return nil
 }
@@ -88,7 +92,7 @@ func (s *Sandbox) Executions() []Execution {
 	return executions
 }
 
-// Messages returns the channel as it stands, oldest first.
+// Messages returns the messages of all channels as they stand, oldest first.
 func (s *Sandbox) Messages() []fakeslack.Message {
 	messages := []fakeslack.Message{}
 	for _, message := range s.Slack.Messages() {
@@ -98,6 +102,9 @@ func (s *Sandbox) Messages() []fakeslack.Message {
 	return messages
 }
 
+// Files returns the files that the bot has shared, oldest first, with their text.
+func (s *Sandbox) Files() []fakeslack.File { return s.Slack.Files() }
+
 // Click presses a button as the user. It succeeds once the click is sent to the bot, whatever the bot makes of it.
 func (s *Sandbox) Click(ctx context.Context, user, ts, actionID, value string) error {
 	if ts == "" || actionID == "" {
@@ -105,7 +112,10 @@ func (s *Sandbox) Click(ctx context.Context, user, ts, actionID, value string) e
 	}
 	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
 	defer cancel()
-	err := s.Slack.Click(ctx, user, ts, actionID, value)
+	return s.explainClickError(s.Slack.Click(ctx, user, ts, actionID, value))
+}
+
+func (s *Sandbox) explainClickError(err error) error {
 	if sentButNotAcked(err) {
 		return nil
 	}
@@ -118,30 +128,19 @@ func sentButNotAcked(err error) bool {
 	return errors.Is(err, fakeslack.ErrNoAnswer) || errors.Is(err, fakeslack.ErrNotConnected) && !neverHadSocket
 }
 
-// Command returns what the user sees after typing `/noderepair TEXT`.
-func (s *Sandbox) Command(ctx context.Context, user, text string) (fakeslack.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
-	defer cancel()
-	reply, err := s.Slack.Command(ctx, user, text)
-	if errors.Is(err, fakeslack.ErrOutsider) {
-		// Slack itself answers them, and the bot never hears of it.
-		reply.Text, err = fmt.Sprintf("Slack refused the command: %v.", err), nil
-		reply.Shown = reply.Text
-	}
-	reply.Blocks = blockList(reply.Blocks)
-	return reply, s.explainSlackError(err)
-}
-
 func (s *Sandbox) explainSlackError(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, fakeslack.ErrUnknownUser), errors.Is(err, fakeslack.ErrNotAForm):
+	case errors.Is(err, fakeslack.ErrUnknownUser), errors.Is(err, fakeslack.ErrNotAForm),
+		errors.Is(err, fakeslack.ErrOutsider), errors.Is(err, fakeslack.ErrCommandInThread), errors.Is(err, fakeslack.ErrUnheard):
 		return refuse(http.StatusBadRequest, "%w", err)
 	case errors.Is(err, fakeslack.ErrUnknownMessage):
 		return refuse(http.StatusNotFound, "%w; take one from /sandbox/messages", err)
+	case errors.Is(err, fakeslack.ErrUnknownChannel):
+		return refuse(http.StatusNotFound, "%w; take one from /sandbox/state", err)
 	case errors.Is(err, fakeslack.ErrUnknownView):
-		return refuse(http.StatusNotFound, "%w; take one from /sandbox/views", err)
+		return refuse(http.StatusNotFound, "%w; take one from /sandbox/views, or open /sandbox/home", err)
 	case s.slackDown.Load():
 		return refuse(http.StatusServiceUnavailable, "%w, because Slack is down: end the outage first", fakeslack.ErrNotConnected)
 	case !s.BotRunning():

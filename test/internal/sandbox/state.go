@@ -13,16 +13,17 @@ import (
 
 // State is what the demo page shows beside the channel.
 type State struct {
-	Cluster    string            `json:"cluster"`
-	Channel    string            `json:"channel"`
-	Kubeconfig string            `json:"kubeconfig"`
-	Kubectl    string            `json:"kubectl"`
-	Bot        BotState          `json:"bot"`
-	Outages    Outages           `json:"outages"`
-	Users      []User            `json:"users"`
-	Groups     []fakeslack.Group `json:"groups"`
-	Faults     []machine.Fault   `json:"faults"`
-	Nodes      []NodeState       `json:"nodes"`
+	Cluster    string                   `json:"cluster"`
+	Channel    string                   `json:"channel"`
+	Channels   []fakeslack.Conversation `json:"channels"`
+	Kubeconfig string                   `json:"kubeconfig"`
+	Kubectl    string                   `json:"kubectl"`
+	Bot        BotState                 `json:"bot"`
+	Outages    Outages                  `json:"outages"`
+	Users      []User                   `json:"users"`
+	Groups     []fakeslack.Group        `json:"groups"`
+	Faults     []machine.Fault          `json:"faults"`
+	Nodes      []NodeState              `json:"nodes"`
 }
 
 // BotState says whether the bot is alive, and whether Slack has a socket to it.
@@ -31,10 +32,11 @@ type BotState struct {
 	Connected bool `json:"connected"`
 }
 
-// Outages says which stand-ins are down.
+// Outages says which services are down.
 type Outages struct {
 	Slack bool `json:"slack"`
 	OOS   bool `json:"oos"`
+	API   bool `json:"api"`
 }
 
 // User is a Slack user, and whether the sandbox lists them as an approver.
@@ -61,10 +63,11 @@ func (s *Sandbox) State() State {
 	state := State{
 		Cluster:    ClusterName,
 		Channel:    fakeslack.ChannelName,
+		Channels:   s.Slack.Conversations(),
 		Kubeconfig: s.Kubeconfig,
 		Kubectl:    s.Kubectl,
 		Bot:        BotState{Running: s.BotRunning(), Connected: s.Slack.Connected()},
-		Outages:    Outages{Slack: s.slackDown.Load(), OOS: s.oosDown.Load()},
+		Outages:    Outages{Slack: s.slackDown.Load(), OOS: s.oosDown.Load(), API: s.apiGate.isShut()},
 		Groups:     s.Slack.Groups(),
 		Faults:     machine.Faults(),
 		Nodes:      []NodeState{},
