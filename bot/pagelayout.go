@@ -27,6 +27,9 @@ func (b *Bot) sheet(page Page, rest string) sheet { return sheet{page, b.config.
 
 // draw shows as many lines as fit.
 func (s sheet) draw(f frame) message {
+	if !f.holds(s.showing(0).blocks) {
+		s.Subline.Buttons = nil
+	}
 	total := 0
 	for _, section := range s.Sections {
 		total += len(section.Lines)

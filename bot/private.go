@@ -48,10 +48,14 @@ func (b *Bot) tellPage(ctx context.Context, to listener, page Page) {
 
 // sendRest sends a whole page as a file in a direct message.
 func (b *Bot) sendRest(ctx context.Context, to listener, page Page) {
-	// A post to a user's id opens the conversation and names it, with no further scope.
-	at, _, err := b.post(ctx, to.userID, b.sheet(Page{Headline: page.Headline, Subline: Say(Text("The whole answer is in the file below."))}, "").draw)
-	if err == nil {
-		err = b.uploadPage(ctx, Ref{Channel: at.Channel}, page)
+	direct, _, _, err := b.api.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{to.userID}})
+	switch {
+	case err != nil:
+		err = b.explain(err)
+	case direct == nil:
+		err = errEmptyReply
+	default:
+		err = b.uploadPage(ctx, Ref{Channel: direct.ID}, page)
 	}
 	if err != nil {
 		b.config.Log.Warn("could not send the rest of a long answer as a file", "user", to.userID, "error", err)

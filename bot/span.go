@@ -23,11 +23,11 @@ func (l Line) markup() (text string, whole bool) {
 		}
 		text, whole = text+drawn, whole && complete
 	}
-	text = captioned(l.marker(), strings.TrimSpace(text))
+	text = strings.TrimSpace(captioned(l.marker(), strings.TrimSpace(text)))
 	if code := strings.Trim(l.Code, "\n"); strings.TrimSpace(code) != "" {
 		text, whole = joinPresent("\n", text, fenced(code)), whole && len(escape(code)) <= maxFenced
 	}
-	return strings.TrimPrefix(text, " "), whole
+	return text, whole
 }
 
 func (l Line) marker() string {
@@ -48,17 +48,16 @@ func (s Span) markup() (text string, whole bool) {
 	if text = plain(words); text == "" {
 		return before, true
 	}
-	if s.Code {
+	switch {
+	case linkable(s.Link):
+		text = link(s.Link, text)
+	case s.Code:
 		text = code(words)
-	}
-	whole = len(text) < maxSentence/2 || len(inert(words)) <= maxSentence
-	if linkable(s.Link) {
-		text = link(s.Link, plain(words))
 	}
 	if s.Bold {
 		text = bold(text)
 	}
-	return before + text + after, whole
+	return before + text + after, len(inert(words)) <= maxSentence
 }
 
 // padding parts text from the spaces around it, since Slack takes no emphasis that has them inside.

@@ -138,7 +138,7 @@ func clockNear(t, reference time.Time) string {
 	return clock(t)
 }
 
-func link(url, label string) string { return "<" + escape(url) + "|" + escape(label) + ">" }
+func link(url, escaped string) string { return "<" + escape(url) + "|" + escaped + ">" }
 
 // bold is empty if text is.
 func bold(text string) string {

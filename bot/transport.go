@@ -30,6 +30,7 @@ var allowances = map[string]allowance{
 	"chat.update":                  tier3,
 	"conversations.history":        tier3,
 	"conversations.info":           tier3,
+	"conversations.open":           tier3,
 	"conversations.replies":        tier3,
 	"files.completeUploadExternal": tier4,
 	"files.getUploadURLExternal":   tier4,

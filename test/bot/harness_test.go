@@ -30,7 +30,7 @@ type workspace struct {
 func newWorkspace(t *testing.T) *workspace {
 	t.Helper()
 	t.Parallel()
-	slack, err := fakeslack.New(fakeslack.Config{Manifest: deploy.SlackManifest, Burst: 100_000})
+	slack, err := fakeslack.New(fakeslack.Config{Manifest: deploy.SlackManifest})
 	must(t, err)
 	w := &workspace{Server: slack, t: t}
 	server := httptest.NewServer(http.HandlerFunc(w.route))
@@ -64,24 +64,42 @@ func (w *workspace) reply(method, body string) {
 
 // serve posts a card and answers clicks. The test fails if the bot does anything that Slack would refuse.
 func (w *workspace) serve(click func(context.Context, bot.Click) bot.Answer) {
+	w.serveAll(bot.Handlers{Click: click})
+}
+
+func (w *workspace) serveAll(handlers bot.Handlers) {
 	var err error
 	w.card, err = w.bot.PostCard(w.t.Context(), bot.Card{Headline: "a card"})
 	must(w.t, err)
 	var serving sync.WaitGroup
-	serving.Go(func() { w.bot.Serve(w.t.Context(), bot.Handlers{Click: click}) })
+	serving.Go(func() { w.bot.Serve(w.t.Context(), handlers) })
 	w.t.Cleanup(func() {
 		serving.Wait()
-		if violations := w.Violations(); len(violations) > 0 {
-			w.t.Errorf("Slack would object: %q", violations)
-		}
+		w.wantNoViolations()
 	})
+}
+
+func (w *workspace) wantNoViolations() {
+	if violations := w.Violations(); len(violations) > 0 {
+		w.t.Errorf("Slack would object: %q", violations)
+	}
+}
+
+// soon is a context for something that should not take long.
+func (w *workspace) soon() context.Context {
+	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+	w.t.Cleanup(cancel)
+	return ctx
+}
+
+func (w *workspace) last() fakeslack.Message {
+	messages := w.Messages()
+	return messages[len(messages)-1]
 }
 
 // click returns once the click is acknowledged.
 func (w *workspace) click(user string, action bot.Action) {
-	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-	defer cancel()
-	if err := w.Click(ctx, user, w.card.TS, string(action), "value"); err != nil {
+	if err := w.Click(w.soon(), user, w.card.TS, string(action), "value"); err != nil {
 		w.t.Errorf("%s's click on %s: %v", user, action, err)
 	}
 }

@@ -63,7 +63,7 @@ func anyCard(from source) bot.Card {
 		return append(first, many(from, bot.Button{Action: bot.Snooze, Label: text(), Value: text(), Confirm: text()}, 0, 1, 30)...)
 	}
 	problem := bot.Problem{
-		Cause: text(), Context: text(), Evidence: many(from, text(), 0, 1, 9), Status: text(), Advice: text(), Warning: text(),
+		Cause: text(), Context: text(), Memory: text(), Evidence: many(from, text(), 0, 1, 9), Status: text(), Advice: text(), Warning: text(),
 		Tried: many(from, bot.Attempt{Operation: text(), ApprovedBy: many(from, user, 0, 9), At: now, Result: text()}, 0, 1, 9),
 		Next:  &bot.Step{Operation: text(), Risk: text(), Description: "The plan. " + text(), Then: text()},
 		Cost:  &bot.Cost{Title: text(), Lines: append([]string{"The worst."}, many(from, text(), 250, 0)...), Waiting: text()},
@@ -80,8 +80,7 @@ func anyCard(from source) bot.Card {
 
 func (w *workspace) wantAccepted(t testingT, err error) fakeslack.Message {
 	must(t, err)
-	messages := w.Messages()
-	last := messages[len(messages)-1]
+	last := w.last()
 	if violations := w.Violations(); len(violations) > 0 || slices.Contains(last.Notified, "viewer") {
 		t.Fatalf("notified %q; Slack would object: %q", last.Notified, violations)
 	}
@@ -115,6 +114,31 @@ func TestAnyReplyFitsAndNotifiesAGroup(t *testing.T) {
 		if diff := cmp.Diff([]string{"approver2", "oncall"}, reply.Notified); diff != "" {
 			t.Fatalf("notified (-want +got):\n%s", diff)
 		}
+	})
+}
+
+func anyPage(from source) bot.Page {
+	text := from.text
+	line := bot.Line{
+		Bullet: true, Code: text(),
+		Spans:   many(from, bot.Span{Text: text(), Bold: true, Link: text()}, 0, 1, 3),
+		Buttons: many(from, bot.Button{Action: bot.Heal, Label: text(), Value: text()}, 0, 1, 12),
+	}
+	line.Spans = append(line.Spans, bot.Code(text()), bot.Link(text(), "https://example.invalid/?a&b"), bot.Person(bot.User{Name: text()}))
+	section := bot.Section{Heading: text(), Lines: append([]bot.Line{{}}, many(from, line, 0, 1, 4)...)}
+	return bot.Page{Headline: text(), Subline: line, Sections: many(from, section, 0, 1, 3)}
+}
+
+func TestAnyPageFitsInAnAckAndInHome(t *testing.T) {
+	w := newWorkspace(t)
+	pages := make(chan bot.Page, 1)
+	w.serveAll(bot.Handlers{Command: func(context.Context, bot.Command) bot.Page { return <-pages }})
+	forAny(t, func(t testingT, from source) {
+		page := anyPage(from)
+		must(t, w.bot.RefreshHome(w.t.Context(), "UAPPROVER", page))
+		pages <- page
+		_, err := w.Command(w.soon(), "approver", "status")
+		w.wantAccepted(t, err)
 	})
 }
 
