@@ -1,4 +1,4 @@
-// Package demopage serves the sandbox's web page: the Slack channel, and the controls that break nodes.
+// Package demopage serves the sandbox's web page: Slack as a user sees it, and the controls that break nodes.
 package demopage
 
 import (

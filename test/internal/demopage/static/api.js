@@ -7,8 +7,10 @@
  * @typedef {{id: string, handle: string, users: string[]}} Group
  * @typedef {{name: string, ready: string, unschedulable: boolean, conditions: string[] | null,
  *   faults: string[] | null, pods: number, drainBlocked: boolean}} ClusterNode
- * @typedef {{cluster: string, channel: string, kubeconfig: string, kubectl: string,
- *   bot: {running: boolean, connected: boolean}, outages: {slack: boolean, oos: boolean},
+ * @typedef {{id: string, name?: string, is_member: boolean, is_archived: boolean, is_ext_shared: boolean,
+ *   is_im: boolean}} Channel
+ * @typedef {{cluster: string, channels: Channel[], kubeconfig: string, kubectl: string,
+ *   bot: {running: boolean, connected: boolean}, outages: {slack: boolean, oos: boolean, api: boolean},
  *   users: User[], groups: Group[], faults: {id: string, title: string}[], nodes: ClusterNode[]}} State
  * @typedef {{id: string, node: string, operation: string, status: string}} Execution
  *
@@ -24,10 +26,13 @@
  *   | {type: "actions", elements: Button[]}
  *   | {type: "divider"}
  *   | Input} Block
- * @typedef {{ts: string, thread_ts: string, user?: string, text: string, blocks: Block[]}} Message
+ * @typedef {{id: string, name: string, title: string, text: string}} SharedFile
+ * @typedef {{channel: string, ts: string, thread_ts: string, user?: string, author?: string, text: string,
+ *   blocks: Block[], files?: SharedFile[]}} Message
  * @typedef {{id: string, title: string, submit: string, close: string, blocks: Block[]}} View
  *
- * @typedef {{state: State, messages: Message[], executions: Execution[], views: Record<string, View[]>}} Snapshot
+ * @typedef {{state: State, messages: Message[], executions: Execution[], views: Record<string, View[]>,
+ *   homes: Record<string, View | undefined>}} Snapshot
  */
 
 /**
@@ -44,14 +49,15 @@ async function request(route, init) {
 
 /** @returns {Promise<Snapshot>} */
 export async function load() {
-  const [state, messages, executions, views] = await Promise.all(
-    ["state", "messages", "executions", "views"].map(async (route) => (await request(route)).json()),
+  const [state, messages, executions, views, homes] = await Promise.all(
+    ["state", "messages", "executions", "views", "homes"].map(async (route) => (await request(route)).json()),
   );
-  return { state, messages, executions, views };
+  return { state, messages, executions, views, homes };
 }
 
 /**
- * @param {"fault" | "budget" | "click" | "command" | "submit" | "close" | "bot" | "outage"} route
+ * @param {"fault" | "storm" | "budget" | "click" | "command" | "mention" | "home" | "submit" | "close"
+ *   | "bot" | "outage"} route
  * @param {Record<string, string | boolean | undefined>} body
  * @returns {Promise<{errors?: Record<string, string>}>} What a submitted modal objects to, by block id.
  */

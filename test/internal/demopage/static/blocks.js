@@ -74,6 +74,7 @@ function drawButton(button) {
       "aria-label": button.accessibility_label,
       "data-action-id": button.action_id,
       "data-value": button.value,
+      "data-url": button.url,
       // A new ask gets a new element, so that focus on the old button cannot approve it.
       "data-key": `${button.action_id} ${button.value}`,
     },

@@ -1,13 +1,15 @@
 // @ts-check
-// The channel and its open thread, as the chosen user sees them.
+// The open channel or App Home, and the open thread, as the chosen user sees them.
 
 import { post } from "./api.js";
+import { drawBlock } from "./blocks.js";
 import { confirmed } from "./confirm.js";
 import { formatDate, toDate } from "./dates.js";
 import { byId, count, field, h, onClick, patch } from "./dom.js";
 import { drawMessage } from "./message.js";
 import { drawModal } from "./modal.js";
-import { isWebLink } from "./mrkdwn.js";
+import { isWebLink, linkedThread } from "./mrkdwn.js";
+import { drawPlaces, HOME, openPlace } from "./places.js";
 import { act } from "./shell.js";
 
 /**
@@ -21,20 +23,26 @@ let messages = [];
 let users = [];
 /** @type {import("./api.js").Group[]} */
 let groups = [];
+/** @type {import("./api.js").Snapshot["homes"]} */
+let homes = {};
 /** The ts of the open thread's parent, or "". */
 let openThread = "";
 
 const reader = () => ({ users, groups, name: field("user").value });
 
+/** The first message of the open thread, if there is one. */
+export const threadParent = () => messages.find((m) => m.ts === openThread);
+
 /** @param {import("./api.js").Snapshot} snapshot */
-export function drawChannel({ state, messages: latest, views }) {
+export function drawChannel({ state, messages: latest, views, homes: published }) {
   revealWhisper(latest);
   messages = latest;
   users = state.users;
   groups = state.groups;
-  patch(byId("channel-name"), `# ${state.channel}`);
+  homes = published;
   patch(byId("topic"), `Sick nodes in the cluster ${state.cluster}, and what is being done about them`);
   patch(byId("user"), ...users.map((user) => h("option", { value: user.name }, `${user.name} (${standing(user)})`)));
+  drawPlaces(state);
   drawMessages();
   drawModal(views[reader().name] ?? [], reader());
 }
@@ -59,12 +67,12 @@ function revealWhisper(latest) {
 }
 
 /**
- * The messages of a thread that the reader can see; with "" those of the channel itself.
+ * The messages of a thread that the reader can see; with "" those of the open channel itself.
  * @param {string} ts
  */
 function visibleIn(ts) {
   const { name } = reader();
-  return messages.filter((m) => m.thread_ts === ts && (!m.user || m.user === name));
+  return messages.filter((m) => m.thread_ts === ts && (ts || m.channel === openPlace()) && (!m.user || m.user === name));
 }
 
 /** @param {Message} parent */
@@ -74,11 +82,17 @@ const repliesTo = (parent) => messages.filter((m) => m.thread_ts === parent.ts &
 const drawRule = (label) => h("p", { class: "rule", "data-key": label }, h("span", {}, label));
 
 function drawMessages() {
-  const parent = messages.find((m) => m.ts === openThread);
+  const parent = threadParent();
+  const atHome = openPlace() === HOME;
   byId("thread-pane").hidden = !parent;
+  byId("home").hidden = !atHome;
+  byId("channel-scroller").hidden = byId("composer").hidden = atHome;
+  patch(byId("home"), ...homeBlocks().map((block) => drawBlock(block, reader())));
   patch(byId("channel"), drawWelcome(), ...drawDays(visibleIn("")));
   patch(byId("thread"), ...(parent ? drawThread(parent) : []));
 }
+
+const homeBlocks = () => homes[reader().name]?.blocks ?? [];
 
 function drawWelcome() {
   return h(
@@ -107,13 +121,27 @@ function drawThread(parent) {
 /** @param {HTMLElement} control */
 async function press(control) {
   const ts = control.closest("article")?.dataset.ts;
-  const button = messages
-    .find((m) => m.ts === ts)
-    ?.blocks.flatMap((block) => (block.type === "actions" ? block.elements : []))
-    .find((b) => b.action_id === control.dataset.actionId && b.value === control.dataset.value);
+  const { actionId, value, url } = control.dataset;
+  const button = (ts ? messages.find((m) => m.ts === ts)?.blocks : homeBlocks())
+    ?.flatMap((block) => (block.type === "actions" ? block.elements : []))
+    .find((b) => b.action_id === actionId && b.value === value && b.url === url);
   if (!button || (button.confirm && !(await confirmed(button.confirm, reader())))) return;
-  if (button.url && isWebLink(button.url)) window.open(button.url, "_blank", "noopener,noreferrer");
-  await act(control, () => post("click", { user: reader().name, ts, action_id: button.action_id, value: button.value }));
+  if (url) follow(url);
+  await act(control, () => post("click", { user: reader().name, ts, home: !ts, action_id: actionId, value }));
+}
+
+/** @param {string} url */
+function follow(url) {
+  const thread = linkedThread(url);
+  if (thread) showThread(thread);
+  else if (isWebLink(url)) window.open(url, "_blank", "noopener,noreferrer");
+}
+
+/** @param {string} ts */
+function showThread(ts) {
+  openThread = ts;
+  drawMessages();
+  byId("close-thread").focus();
 }
 
 function closeThread() {
@@ -126,10 +154,9 @@ function closeThread() {
 onClick("[data-action-id]", press);
 onClick("[data-thread]", (link, event) => {
   event.preventDefault();
-  openThread = link.dataset.thread ?? "";
-  drawMessages();
-  byId("close-thread").focus();
+  showThread(link.dataset.thread ?? "");
 });
+onClick("[data-place]", closeThread);
 onClick("#close-thread", closeThread);
 byId("thread-pane").addEventListener("keydown", (event) => event.key === "Escape" && closeThread());
 byId("user").addEventListener("change", drawMessages);

@@ -98,8 +98,8 @@ function update(old, next) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    // aria-busy belongs to a request in flight, not to the data.
-    if (!next.hasAttribute(name) && name !== "aria-busy") old.removeAttribute(name);
+    // These belong to a request in flight and to the reader, not to the data.
+    if (!next.hasAttribute(name) && name !== "aria-busy" && name !== "open") old.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) old.setAttribute(name, value);
   patch(old, ...next.childNodes);

@@ -2,7 +2,7 @@
 
 import { load } from "./api.js";
 import { drawChannel } from "./channel.js";
-import "./composer.js";
+import { drawComposers } from "./composer.js";
 import { byId, patch } from "./dom.js";
 import { drawPanel } from "./panel.js";
 import { describe } from "./shell.js";
@@ -15,6 +15,7 @@ async function poll() {
     const snapshot = await load();
     drawPanel(snapshot);
     drawChannel(snapshot);
+    drawComposers(snapshot.state);
     offline.hidden = true;
   } catch (error) {
     patch(offline, `Cannot read the sandbox (${describe(error)}). If it has stopped, run make demo again.`);

@@ -10,6 +10,8 @@ import { h } from "./dom.js";
  *   Who reads, and whom they know.
  */
 
+export const BOT = { id: "U0NODEREPAIR", name: "noderepair" };
+
 const FENCE = /\n?```\n?([^]+?)\n?```\n?/;
 const QUOTED_LINES = /((?:^(?:>|&gt;).*\n?)+)/m;
 const QUOTE_MARK = /^(?:>|&gt;) ?/gm;
@@ -109,7 +111,7 @@ const mention = (name, isMe) => h("span", { class: isMe ? "mention me" : "mentio
 
 /** @type {(id: string, reader: Reader) => Child} */
 const userMention = (id, reader) => {
-  const name = reader.users.find((user) => user.id === id)?.name ?? id;
+  const name = reader.users.find((user) => user.id === id)?.name ?? (id === BOT.id ? BOT.name : id);
   return mention(name, name === reader.name);
 };
 
@@ -125,9 +127,18 @@ const groupMention = (id, reader) => {
  * @param {string} label
  */
 function link(url, label) {
-  const [, seconds, micros, parent] = PERMALINK.exec(url) ?? [];
-  if (seconds) return h("a", { href: "#thread", "data-thread": parent ?? `${seconds}.${micros}` }, label);
+  const thread = linkedThread(url);
+  if (thread) return h("a", { href: "#thread", "data-thread": thread }, label);
   return isWebLink(url) ? h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, label) : label;
+}
+
+/**
+ * The ts of the thread that a permalink leads to, or "" for any other link.
+ * @param {string} url
+ */
+export function linkedThread(url) {
+  const [, seconds, micros, parent] = PERMALINK.exec(url) ?? [];
+  return seconds ? (parent ?? `${seconds}.${micros}`) : "";
 }
 
 /** @param {string} url */

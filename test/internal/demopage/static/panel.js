@@ -54,6 +54,7 @@ function drawBotStatus({ bot, outages }) {
   if (!bot.running) return drawStatus("bad", "Bot stopped");
   if (outages.slack) return drawStatus("warn", "Bot running, Slack is down");
   if (!bot.connected) return drawStatus("warn", "Bot connecting to Slack");
+  if (outages.api) return drawStatus("warn", "Bot connected, its API server hangs");
   return outages.oos ? drawStatus("warn", "Bot connected, OOS is down") : drawStatus("good", "Bot connected");
 }
 
@@ -109,6 +110,8 @@ function drawSwitches({ bot, outages }) {
       : row("Start the bot again", { "data-bot": "start" }, "Start"),
     row("Slack outage", { role: "switch", "data-outage": "slack", "aria-checked": String(outages.slack) }),
     row("OOS outage", { role: "switch", "data-outage": "oos", "aria-checked": String(outages.oos) }),
+    row("API server hangs", { role: "switch", "data-outage": "api", "aria-checked": String(outages.api) }),
+    row("End the storm", { "data-storm": "healthy" }, "Clear"),
   ];
 }
 
@@ -132,6 +135,12 @@ async function startStory(fault) {
 }
 
 onClick("[data-story]", (story) => act(story, () => startStory(story.dataset.fault)));
+onClick("[data-storm]", (storm) =>
+  act(storm, async () => {
+    await post("storm", { fault: storm.dataset.storm });
+    showView("slack");
+  }),
+);
 onClick("[data-clear]", (button) => act(button, () => post("fault", { node: button.dataset.clear, fault: "healthy" })));
 onClick("[data-bot]", (button) => act(button, () => post("bot", { do: button.dataset.bot })));
 onClick("[data-outage]", (toggle) =>
