@@ -46,13 +46,13 @@ func (r *report) blindSpots() []bot.Line {
 	return lines
 }
 
-// gaps returns the outages of one kind, oldest first, cut to the period and joined where they overlap.
+// gaps returns the outages of one kind, oldest first and joined where they overlap.
+// One that began before the period counts in full, since it was not on file for the last digest.
 func (r *report) gaps(what string) []store.Outage {
 	var gaps []store.Outage
 	for _, o := range slices.SortedFunc(slices.Values(r.outages), func(a, b store.Outage) int { return a.From.Compare(b.From) }) {
-		o.From, o.To = latest(o.From, r.from), earliest(o.To, r.now)
 		switch last := len(gaps) - 1; {
-		case o.What != what || !o.To.After(o.From):
+		case o.What != what || !o.To.After(r.from):
 		case last >= 0 && !o.From.After(gaps[last].To):
 			gaps[last].To = latest(gaps[last].To, o.To)
 		default:

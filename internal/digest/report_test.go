@@ -17,11 +17,11 @@ import (
 )
 
 // fault stores an incident that began that long ago. One that has ended took that many minutes.
-func (w *world) fault(node int, title string, state incident.State, ago, minutes time.Duration, edits ...func(*incident.Incident)) {
+func (w *world) fault(node int, title string, state incident.State, ago time.Duration, minutes int, edits ...func(*incident.Incident)) {
 	began := w.clock.Add(-ago)
 	p := incident.Problem{Key: title, Title: title, State: state, FirstSeen: began}
 	if state.Ended() {
-		p.ClearSince = began.Add(minutes * time.Minute)
+		p.ClearSince = began.Add(time.Duration(minutes) * time.Minute)
 		p.EndedAt = p.ClearSince.Add(10 * time.Minute)
 	}
 	inc := incident.Incident{
@@ -109,7 +109,7 @@ Suspended for failing to cure: restart-ntpd.
 OBSERVE ONLY
 Would have run restart-kubelet 2 times; all 2 recovered without it.
 BOT
-Not running for 60m from Sun 00:00.
+Not running for 7h from Sat 18:00.
 Blind (API server unreachable) 2 times, 90m in all, last from Sun 23:00.`
 	if diff := cmp.Diff(want, w.preview()); diff != "" {
 		t.Error(diff)
@@ -129,8 +129,8 @@ func TestWhatADigestSaysAndLeavesOut(t *testing.T) {
 		want, never string
 	}{
 		"a quiet day after a bad week": {func(w *world) {
-			for _, ago := range []time.Duration{2, 3, 4} {
-				w.fault(0, "PLEG", incident.Healed, ago*day, 5, job("reboot", v1beta1.PhaseSucceeded))
+			for _, ago := range []time.Duration{2 * day, 3 * day, 4 * day} {
+				w.fault(0, "PLEG", incident.Healed, ago, 5, job("reboot", v1beta1.PhaseSucceeded))
 			}
 		}, "all quiet since Sun 00:00 UTC · 10/10 Ready", "\n"},
 		"two nodes are no pattern":       {each(incident.Recovered, "", 0, 1), "2 recovered alone", "PATTERN"},

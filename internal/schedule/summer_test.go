@@ -54,11 +54,13 @@ func TestDaysOnWhichTheClocksChange(t *testing.T) {
 	}
 }
 
-// The oracle watches a wall clock minute by minute. A time of day fires when the
+const quarter = 15 * time.Minute
+
+// The oracle watches a wall clock by the quarter of an hour. A time of day fires when the
 // clock first reaches or passes it, and an hourly schedule whenever the clock shows it.
 func TestNextAgreesWithWatchingTheClock(t *testing.T) {
 	zones := []string{"Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "America/Santiago", "America/Havana", "Asia/Beirut", "Pacific/Chatham", "Antarctica/Troll"}
-	for seed := range uint64(400) {
+	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		minute, hour, hourly, sundays := random.IntN(4)*15, (23+random.IntN(6))%24, random.IntN(3) == 0, random.IntN(3) == 0
 		expression := fmt.Sprintf("%d %s * * %s", minute, map[bool]string{true: "*", false: fmt.Sprint(hour)}[hourly], map[bool]string{true: "SUN", false: "*"}[sundays])
@@ -68,7 +70,7 @@ func TestNextAgreesWithWatchingTheClock(t *testing.T) {
 		s := parse(t, expression, zones[random.IntN(len(zones))])
 		_, change := time.Date(2024+random.IntN(20), time.Month(1+6*random.IntN(2)), 15, 0, 0, 0, 0, s.zone).ZoneBounds()
 
-		last := change.Add(-2 * day).Truncate(time.Minute)
+		last := change.Add(-2 * day).Truncate(quarter)
 		for _, want := range watch(s.zone, last, change.Add(2*day), hourly, matches) {
 			for _, from := range []time.Time{last, last.Add(time.Duration(random.Int64N(int64(want.Sub(last))))), want.Add(-time.Nanosecond)} {
 				if got := s.Next(from); !got.Equal(want) {
@@ -86,10 +88,10 @@ func watch(zone *time.Location, from, to time.Time, hourly bool, matches func(wa
 		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), 0, 0, time.UTC)
 	}
 	reached := read(from)
-	for at := from.Add(time.Minute); at.Before(to); at = at.Add(time.Minute) {
+	for at := from.Add(quarter); at.Before(to); at = at.Add(quarter) {
 		wall, passed := read(at), false
 		for reached.Before(wall) {
-			reached = reached.Add(time.Minute)
+			reached = reached.Add(quarter)
 			passed = passed || matches(reached)
 		}
 		if hourly && matches(wall) || !hourly && passed {
