@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/noderepair/noderepair/test/internal/fakeslack"
 )
 
 const (
-	// workingOnIt ends the text of an ack whose answer is still to come.
+	// workingOnIt is the text of an ack whose answer is still to come.
 	workingOnIt = "Working on it…"
 	// answerTimeout is more than the bot allows itself for a slow answer.
 	answerTimeout = 30 * time.Second
@@ -44,7 +43,7 @@ func (s *Sandbox) finalAnswer(ctx context.Context, typed fakeslack.Typing) (fake
 	ctx, cancel = context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	reply, err := answers.Next(ctx)
-	if err == nil && strings.HasSuffix(reply.Text, workingOnIt) {
+	if err == nil && reply.Text == workingOnIt {
 		return answers.Next(ctx)
 	}
 	return reply, err

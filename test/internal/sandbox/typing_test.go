@@ -15,7 +15,7 @@ import (
 func answerSlowly(ctx context.Context, client *socketmode.Client, event socketmode.Event) {
 	switch data := event.Data.(type) {
 	case slack.SlashCommand:
-		_ = client.AckCtx(ctx, event.Request.EnvelopeID, slack.WebhookMessage{Text: "demo: Working on it…"})
+		_ = client.AckCtx(ctx, event.Request.EnvelopeID, slack.WebhookMessage{Text: "Working on it…"})
 		_ = slack.PostWebhookContext(ctx, data.ResponseURL, &slack.WebhookMessage{Text: "all well"})
 	case slackevents.EventsAPIEvent:
 		_ = client.AckCtx(ctx, event.Request.EnvelopeID, nil)
