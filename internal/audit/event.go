@@ -74,6 +74,9 @@ func reasonOf(kind Kind) string {
 	return reason
 }
 
+// lowerStatus keeps a quoted condition from passing for the node's own, in a paste that has lost its columns.
+var lowerStatus = strings.NewReplacer("=True", "=true", "=False", "=false", "=Unknown", "=unknown", " True", " true", " False", " false", " Unknown", " unknown")
+
 // messageOf is one line, with the text last so that a cut spares who did what.
 func messageOf(r *Record) string {
 	var parts []string
@@ -89,7 +92,7 @@ func messageOf(r *Record) string {
 	if len(parts) > 0 {
 		message = "[" + strings.Join(parts, ", ") + "] " + message
 	}
-	message = strings.Join(strings.Fields(readable(message)), " ")
+	message = strings.Join(strings.Fields(lowerStatus.Replace(readable(message))), " ")
 	if len(message) > maxMessage {
 		return strings.ToValidUTF8(message[:maxMessage-len("…")], "") + "…"
 	}
