@@ -17,6 +17,8 @@ const (
 	flood = 10
 	// lullGathers is how many times Config.Gather must pass quietly for a burst to be over.
 	lullGathers = 10
+	// settleAfter is how long a storm goes without growing or being held before a new burst is a new message.
+	settleAfter = 15 * time.Minute
 )
 
 // storm is the one message for many incidents. It is stored as a mark.
@@ -26,6 +28,9 @@ type storm struct {
 	Members map[string]bool `json:"members"`
 	// EndedAt is set while its last edit is owed.
 	EndedAt time.Time `json:"endedAt,omitzero"`
+	// Settled is set once it is old news, and Replaced if a new storm has then ended it.
+	Settled  bool `json:"settled,omitempty"`
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 func (s *storm) raging() bool { return s.Key != "" && s.EndedAt.IsZero() }
@@ -108,7 +113,7 @@ func (c *crowd) weigh(now time.Time) {
 	var held, waiting []string
 	heldWaits := false
 	for id, m := range c.members {
-		if m.held && !c.storm.Members[id] {
+		if m.held && (!c.storm.Members[id] || c.storm.Settled) {
 			held, heldWaits = append(held, id), heldWaits || m.foldable
 		}
 		if m.foldable && !c.storm.Members[id] {
@@ -116,10 +121,14 @@ func (c *crowd) weigh(now time.Time) {
 		}
 	}
 	// A storm says nothing new about a handful of nodes that all have cards.
-	if c.storm.Key == "" && (len(waiting) > flood || len(held) > flood || len(held) > few && heldWaits) {
+	breaks := len(waiting) > flood || len(held) > flood || len(held) > few && heldWaits
+	switch {
+	case breaks && c.storm.Key == "":
 		c.storm, c.lastJoined = storm{notice: newNotice(stormKey, now), Members: map[string]bool{}}, now
+	case breaks && c.storm.raging() && c.storm.Settled:
+		c.storm.EndedAt, c.storm.Replaced = now, true // an edit of the old message would alert nobody
 	}
-	if !c.storm.raging() {
+	if !c.storm.raging() || c.storm.Settled {
 		return
 	}
 	// Once the burst is over, a node that falls sick by itself is news of its own.
@@ -149,8 +158,11 @@ func (c *crowd) review(now time.Time) (storm, []member) {
 		}
 		unfiled = unfiled || m.foldable && m.filedUnder != c.storm.Key
 	}
-	if c.storm.raging() && left <= handful && !unfiled && now.Sub(c.lastHeld) >= c.lull && now.Sub(c.lastJoined) >= c.lull {
-		c.storm.EndedAt = now
+	if quiet := min(now.Sub(c.lastHeld), now.Sub(c.lastJoined)); c.storm.raging() && !unfiled && quiet >= c.lull {
+		c.storm.Settled = c.storm.Settled || quiet >= settleAfter
+		if left <= handful {
+			c.storm.EndedAt = now
+		}
 	}
 	slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.node.Name, b.node.Name) })
 	current := c.storm
@@ -186,5 +198,5 @@ func (c *crowd) held(now time.Time) (held []member, told bool) {
 		}
 	}
 	slices.SortFunc(held, func(a, b member) int { return a.heldSince.Compare(b.heldSince) })
-	return held, c.storm.Key != ""
+	return held, c.storm.raging() && !c.storm.Settled
 }

@@ -28,7 +28,7 @@ type health struct {
 
 // heard notes how a call to Slack went, and returns its error.
 func (n *Notifier) heard(err error) error {
-	if errors.Is(err, context.Canceled) {
+	if _, busy := errors.AsType[*bot.BusyError](err); busy || errors.Is(err, context.Canceled) {
 		return err
 	}
 	now := n.Now()

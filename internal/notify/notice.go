@@ -47,17 +47,25 @@ func (n *Notifier) show(ctx context.Context, t *notice, page bot.Page) error {
 	return err
 }
 
-func (n *Notifier) findOrPost(ctx context.Context, t *notice, page bot.Page) error {
+// find looks for a notice whose post was never confirmed.
+func (n *Notifier) find(ctx context.Context, t *notice) error {
+	if t.posted() {
+		return nil
+	}
 	at, found, err := n.Slack.FindPage(ctx, "", t.Key, t.Since)
-	if err := n.unlessUnreadable(err); err != nil {
+	if found {
+		t.At = at
+	}
+	return n.unlessUnreadable(err)
+}
+
+func (n *Notifier) findOrPost(ctx context.Context, t *notice, page bot.Page) error {
+	if err := n.find(ctx, t); err != nil || t.posted() {
 		return err
 	}
-	if !found {
-		if at, err = n.Slack.PostPage(ctx, "", t.Key, page); n.heard(err) != nil {
-			return err
-		}
-		t.Hash = hashOf(page)
+	at, err := n.Slack.PostPage(ctx, "", t.Key, page)
+	if n.heard(err) == nil {
+		t.At, t.Hash = at, hashOf(page)
 	}
-	t.At = at
-	return nil
+	return err
 }

@@ -54,8 +54,8 @@ func (n *Notifier) announcePause(ctx context.Context) error {
 
 // retire takes the button off the announcement of a pause that has ended, or that another has replaced.
 func (n *Notifier) retire(ctx context.Context, told announcement) error {
-	var err error
-	if told.End.Key != "" {
+	err := n.find(ctx, &told.Start)
+	if err == nil && told.End.Key != "" {
 		err = n.show(ctx, &told.End, resumePage(told))
 	}
 	if err == nil && told.Start.posted() {
@@ -88,16 +88,19 @@ func resumePage(told announcement) bot.Page {
 	if until := told.Pause.Until; !until.IsZero() && !told.End.Since.Before(until) {
 		how = "The pause has run out."
 	}
-	return bot.Page{Tone: bot.ToneWell, Headline: "repairs have resumed", Subline: bot.Say(append([]bot.Span{bot.Text("%s ", how)}, pausedBy(told.Pause).Spans...)...)}
+	return bot.Page{Tone: bot.ToneWell, Headline: "repairs have resumed", Subline: bot.Say(bot.Text("%s It was set %s", how, origin(told.Pause)))}
 }
 
-func pausedBy(pause policy.Pause) bot.Line {
-	who := "Paused from outside Slack"
+func pausedBy(pause policy.Pause) bot.Line { return bot.Say(bot.Text("Paused %s", origin(pause))) }
+
+// origin ends a sentence with who set the pause, and why.
+func origin(pause policy.Pause) string {
+	who := "from outside Slack"
 	if pause.By.Name != "" {
-		who = "Paused by @" + pause.By.Name
+		who = "by @" + pause.By.Name
 	}
 	if pause.Reason == "" {
-		return bot.Say(bot.Text("%s.", who))
+		return who + "."
 	}
-	return bot.Say(bot.Text("%s: “%s”", who, pause.Reason))
+	return who + ": “" + pause.Reason + "”"
 }

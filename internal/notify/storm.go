@@ -66,7 +66,7 @@ func (n *Notifier) bystanders(members []member) (others []member) {
 func (n *Notifier) saveStorm(current storm) error {
 	saved, err := store.Get[storm](n.Store, stormKey)
 	if err != nil || saved.Key == current.Key && saved.At == current.At && saved.Hash == current.Hash &&
-		saved.EndedAt.Equal(current.EndedAt) && maps.Equal(saved.Members, current.Members) {
+		saved.EndedAt.Equal(current.EndedAt) && saved.Settled == current.Settled && maps.Equal(saved.Members, current.Members) {
 		return err
 	}
 	return store.Put(n.Store, stormKey, current)

@@ -36,6 +36,9 @@ func stormPage(s *storm, members, others []member, approvers []string) bot.Page 
 	page := bot.Page{Tone: bot.ToneAlarm, Subline: bot.Say(bot.Text("Since "), bot.At(s.Since))}
 	var now []bot.Line
 	switch held := slices.ContainsFunc(sick, func(m member) bool { return m.held }); {
+	case s.Replaced:
+		page.Tone, page.Headline = bot.ToneOver, incident.Count(len(members), "node")+" failed together"
+		now = append(now, bot.Say(bot.Text("A newer message follows those that are still sick.")))
 	case !s.raging():
 		page.Tone, page.Headline = bot.ToneWell, "the storm is over: it hit "+incident.Count(len(members), "node")
 		page.Subline.Spans = append(page.Subline.Spans, bot.Text(", until "), bot.At(s.EndedAt))

@@ -1,0 +1,139 @@
+package notify_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/store"
+)
+
+func TestAThousandNodesAreOneMessageAndBuryNoAsk(t *testing.T) {
+	c := newChannel(t)
+	c.nodes = []*corev1.Node{{Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KernelVersion: "5.10.134-18"}}}}
+	c.start()
+	for n := range 1000 {
+		c.save(inStorm(c.sick(n)))
+		if n == 500 {
+			c.save(asking(c.sick(5000)))
+		}
+	}
+	// The clock stands still, so the ask has waited for nothing.
+	if ask := c.await("May the bot reboot it?"); ask.ThreadTS != c.await("run reboot on node-5000?").TS || len(ask.Notified) == 0 {
+		t.Errorf("the ask is in thread %q and notified %q", ask.ThreadTS, ask.Notified)
+	}
+	storm := c.awaitInTime("1000 nodes are sick together, and repairs are held")
+	t.Log(storm.Shown)
+	wantText(t, storm.Shown, "Repairs stop above 20%.", "Held: 1000", "Cause: disk full (all)", "Zone: zone-h (all)",
+		"The same as on other nodes: kernel 5.10.134-18.", "node-0", "And 992 more")
+	if strings.Contains(storm.Shown, "pool-") || !slices.Contains(storm.Notified, "oncall") {
+		t.Errorf("the storm names a pool, or notified only %q", storm.Notified)
+	}
+	c.wantPosts(3)
+	if violations := c.slack.Violations(); len(violations) > 0 {
+		t.Errorf("Slack would object: %q", violations)
+	}
+}
+
+func TestAStormOutlastsALostReplyAndARestartAndThenEnds(t *testing.T) {
+	c := newChannel(t)
+	for n := range 6 {
+		c.save(inStorm(c.sick(n)))
+	}
+	c.slack.LoseNextPostReply()
+	c.start()
+	c.await("6 nodes are sick together")
+	c.start()
+	for n := range 5 {
+		c.save(ended(c.sick(n), incident.Recovered))
+	}
+	c.awaitInTime("6 nodes failed together, 1 still sick, and repairs are held")
+	c.wantPosts(1)
+
+	c.save(c.sick(5))
+	wantText(t, c.awaitInTime("the storm is over: it hit 6 nodes").Shown, "Recovered: 5")
+	c.awaitInTime("repair of node-5 is held")
+	c.awaitDelivery()
+	c.start()
+	c.save(ended(c.sick(5), incident.Recovered))
+	c.await("node-5 recovered")
+	c.awaitDelivery()
+	c.wantPosts(2)
+}
+
+func TestAFloodIsFoldedWithoutAGuardAndKeepsEarlierCards(t *testing.T) {
+	c := newChannel(t)
+	c.start()
+	c.save(c.sick(0))
+	c.awaitDelivery()
+	c.save(inStorm(c.sick(0)))
+	for n := 1; n <= 11; n++ {
+		c.save(c.sick(n))
+	}
+	c.await("nodes are sick together")
+	c.save(c.sick(0))
+	wantText(t, c.awaitInTime("The bot works through them").Shown, "12 nodes are sick together", "It waits for a slot.")
+	c.wantPosts(2)
+}
+
+func TestAStormHidesNoFailedRepairAndNoRequest(t *testing.T) {
+	c := newChannel(t)
+	for n := range 6 {
+		c.save(inStorm(c.sick(n)))
+	}
+	c.start()
+	c.await("6 nodes are sick together")
+
+	stuck, requested := inStorm(c.sick(1)), inStorm(c.sick(2))
+	stuck.Problems[0].State = incident.NeedsHuman
+	stuck.Runs = []incident.Run{{Job: "job-1", Problem: "disk-full", Operation: "prune-images", Phase: v1beta1.PhaseFailed}}
+	requested.Problems[0].Request = &incident.Request{Operation: "vacuum-logs", By: approver}
+	c.save(stuck)
+	c.save(requested)
+	c.await("node-1 needs you")
+	c.await("@approver asked for vacuum-logs.")
+	c.wantPosts(3)
+}
+
+func TestAFewHeldNodesKeepTheirCardsAndApproversAreToldOnce(t *testing.T) {
+	c := newChannel(t)
+	c.save(inStorm(c.sick(1)))
+	c.save(inStorm(c.sick(2)))
+	c.start()
+	if told := c.awaitInTime("Repairs are held. Repairs stop above 20%."); told.ThreadTS == "" || len(told.Notified) == 0 {
+		t.Errorf("the news is in thread %q and notified %q", told.ThreadTS, told.Notified)
+	}
+	c.awaitDelivery()
+	c.start()
+	c.save(inStorm(c.sick(3)))
+	wantText(t, c.awaitInTime("repair of node-3 is held").Shown, "Repairs stop above 20%.")
+	c.awaitDelivery()
+	c.wantPosts(4)
+}
+
+func TestANewBurstIsNotHiddenInAnOldStorm(t *testing.T) {
+	c := newChannel(t)
+	for n := range 11 {
+		c.save(c.sick(n))
+	}
+	c.start()
+	c.await("11 nodes are sick together")
+	c.until("the storm to settle", func() bool {
+		c.pass(time.Minute)
+		mark, err := store.Get[struct{ Settled bool }](c.store, "storm")
+		return err == nil && mark.Settled
+	})
+	for n := 11; n < 15; n++ {
+		c.save(inStorm(c.sick(n)))
+	}
+	c.await("A newer message follows")
+	if storm := c.awaitInTime("15 nodes are sick together, and repairs are held"); len(storm.Notified) == 0 {
+		t.Error("the new storm notified nobody")
+	}
+	c.wantPosts(2)
+}
