@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -17,12 +19,11 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/healers"
-	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/leader"
-	"github.com/noderepair/noderepair/internal/notify"
+	"github.com/noderepair/noderepair/internal/outage"
 	"github.com/noderepair/noderepair/internal/store"
 	"github.com/noderepair/noderepair/watcher"
 )
@@ -49,7 +50,7 @@ Each flag can be set there too: --slack-channel is %s.`, envBotToken, envAppToke
 			}
 			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 			klog.SetSlogLogger(log)
-			return (&app{settings: s, log: log}).run(cmd.Context())
+			return (&app{settings: s, log: log, out: cmd.OutOrStdout()}).run(cmd.Context())
 		},
 	}
 	s.bind(cmd.Flags())
@@ -59,7 +60,10 @@ Each flag can be set there too: --slack-channel is %s.`, envBotToken, envAppToke
 // app holds what outlives a term of leadership.
 type app struct {
 	settings
-	log       *slog.Logger
+	log *slog.Logger
+	// out is for the audit trail.
+	out       io.Writer
+	oos       *outage.Meter
 	cluster   *rest.Config
 	resources *v1beta1.Client
 	bot       *bot.Bot
@@ -75,9 +79,12 @@ func (a *app) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.store.Close()) }()
+	a.oos.Store = a.store
 	if err := a.check(ctx); err != nil {
 		return unlessStopped(ctx, err)
 	}
+
+	defer a.keepAudit(ctx)()
 
 	leases, err := coordinationv1.NewForConfig(a.cluster)
 	if err != nil {
@@ -90,6 +97,25 @@ func (a *app) run(ctx context.Context) (err error) {
 	// The file's lock lets only one process have this identity at a time.
 	identity := host + "_" + a.store.ID()
 	return leader.Election{Leases: leases, Namespace: a.namespace, Identity: identity, Duration: a.leaseDuration, Log: a.log}.Run(ctx, a.lead)
+}
+
+// keepAudit sends the trail to its sinks, and serves it to `noderepair audit`. It outlasts
+// ctx, so that the last records of a term get out, and ends when stop is called.
+func (a *app) keepAudit(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	sinks := audit.NewSinks(a.out, a.runner.Cluster.Events(metav1.NamespaceDefault), a.log)
+	a.store.OnAudit(sinks.Add)
+	var running sync.WaitGroup
+	running.Go(func() { sinks.Run(ctx) })
+	running.Go(func() {
+		if err := audit.Serve(ctx, a.stateFile, a.store); err != nil {
+			a.log.Warn("noderepair audit will not work while the bot is running", "error", err)
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // unlessStopped hides an error that only came from being told to stop.
@@ -120,7 +146,8 @@ func (a *app) buildClients() (err error) {
 	if a.runner.Cluster, err = corev1client.NewForConfig(a.cluster); err != nil {
 		return err
 	}
-	a.runner.Jobs = a.resources.Jobs
+	a.oos = &outage.Meter{What: "oos", Now: time.Now, Log: a.log}
+	a.runner.Jobs, a.runner.Called = a.resources.Jobs, a.oos.Report
 	a.healers, err = healers.NewRunner(a.runner)
 	return err
 }
@@ -144,31 +171,4 @@ func (a *app) check(ctx context.Context) error {
 		a.log.Warn(warning)
 	}
 	return nil
-}
-
-// lead does the bot's work for one term. Only the leader watches, acts and talks to Slack.
-func (a *app) lead(ctx context.Context, term string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	cluster, err := watcher.New(a.cluster, a.namespace)
-	if err != nil {
-		return err
-	}
-	notifier := notify.New(notify.Config{Slack: a.bot, Store: a.store, Approvers: a.approvers, SnoozeTime: a.snoozeTime, Log: a.log})
-	loop, err := engine.Start(ctx, engine.Config{
-		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
-		Nodes: a.runner.Cluster.Nodes(), Directory: notifier.LookUp, OwnNode: a.nodeName,
-		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Timing: a.timing,
-		AllowCustomOperations: a.allowCustomOperations,
-		Committed:             notifier.Changed, Now: time.Now, Log: a.log,
-	})
-	if err != nil {
-		return err
-	}
-	group.Go(func() error { return notifier.Run(ctx) })
-	group.Go(func() error {
-		a.bot.Serve(ctx, notifier.Handlers(loop, a.warnings()))
-		return nil
-	})
-	loop.Run(ctx)
-	return group.Wait()
 }

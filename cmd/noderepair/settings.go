@@ -13,7 +13,9 @@ import (
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/healers"
+	"github.com/noderepair/noderepair/internal/digest"
 	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/retention"
 )
 
 // Secrets have no flags, because arguments show in the process list.
@@ -31,15 +33,21 @@ type settings struct {
 	allowCustomOperations                      bool
 	leaseDuration, snoozeTime                  time.Duration
 
-	slack  bot.Config
-	runner healers.Config
-	timing incident.Timing
+	slack     bot.Config
+	runner    healers.Config
+	timing    incident.Timing
+	retention retention.Config
+
+	digestValues []string
+	digests      []digest.Schedule
 }
 
 func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&s.slack.Cluster, "cluster-name", "cluster", "name that starts every headline in Slack")
 	flags.StringVar(&s.slack.Channel, "slack-channel", "", "id of the channel for cards, such as C0123ABCD (required)")
+	flags.StringVar(&s.slack.Command, "slack-command", "/noderepair", "name of the Slack app's slash command; each cluster needs its own")
+	flags.StringArrayVar(&s.digestValues, "digest", nil, "when to post a digest: \"CRON [TIME_ZONE] [CHANNEL]\"; repeat it or separate with \";\", or give none (default \""+digest.DefaultSchedule+"\")")
 	flags.StringSliceVar(&s.approvers, "approvers", nil, "Slack ids of the users and user groups who may approve repairs")
 	flags.StringVar(&s.stateFile, "state-file", "/var/lib/noderepair/state.db", "bbolt file for incidents and votes")
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig file; without it, KUBECONFIG, ~/.kube/config or the pod's service account")
@@ -60,6 +68,8 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.runner.BootTimeout, "boot-timeout", 10*time.Minute, "how long a rebooted node has to be Ready again")
 	flags.DurationVar(&s.runner.PollInterval, "oos-poll-interval", 5*time.Second, "how often to ask OOS about a running job")
 	flags.DurationVar(&s.runner.LookupTimeout, "oos-lookup-timeout", 3*time.Minute, "how long to look for an unconfirmed execution before the job is Unknown")
+	flags.DurationVar(&s.retention.KeepHistory, "keep-history", 90*24*time.Hour, "how long ended incidents and audit records are kept; 0 is for ever")
+	flags.DurationVar(&s.retention.KeepJobs, "keep-jobs", 30*24*time.Hour, "how long closed NodeJobs are kept, at least 24h; 0 is for ever")
 	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 
 	flags.StringVar(&s.runner.Endpoint, "oos-endpoint", "", "URL of OOS; without it, the public endpoint of each node's region")
@@ -105,6 +115,12 @@ func (s *settings) validate() error {
 		return errors.New("--lease-duration is too short. A Lease counts whole seconds, so give it 1s or more")
 	case min(s.snoozeTime, s.timing.AskTimeout, s.timing.Settle, s.timing.CureTimeout, s.runner.PollInterval, s.runner.LookupTimeout, s.runner.DrainTimeout, s.runner.BootTimeout) <= 0:
 		return errors.New("--settle-time, --snooze-time, --oos-poll-interval and each time-out must be above zero")
+	case min(s.retention.KeepHistory, s.retention.KeepJobs) < 0:
+		return errors.New("--keep-history or --keep-jobs is negative. Give a duration such as 720h, or 0 to keep everything")
+	}
+	var err error
+	if s.digests, err = digest.ParseSchedules(s.digestValues); err != nil {
+		return err
 	}
 	s.timing.DrainTimeout = s.runner.DrainTimeout
 	return s.tidyApprovers()

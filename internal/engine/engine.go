@@ -50,10 +50,10 @@ type Config struct {
 	AllowCustomOperations bool
 	// Committed is told the id of each incident that has changed in the store.
 	Committed func(incidentID string)
-	// Changed is called when the pause or the count of sick nodes changes. It must not block.
-	Changed func()
-	Now     func() time.Time
-	Log     *slog.Logger
+	// PauseChanged is called when the pause may have changed. It must not block.
+	PauseChanged func()
+	Now          func() time.Time
+	Log          *slog.Logger
 }
 
 // Engine is the loop of one term of leadership.

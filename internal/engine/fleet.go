@@ -41,9 +41,6 @@ func (e *Engine) recount(name string) {
 	if e.fleet.jobs[name] = jobs; len(jobs) == 0 {
 		delete(e.fleet.jobs, name)
 	}
-	if was.Sick != is.Sick {
-		e.Changed()
-	}
 	if freed || was != is && was != (policy.Member{}) && (was.Sick || was.ControlPlane || was.Instance != is.Instance) {
 		e.wakeHeld()
 	}
@@ -96,7 +93,10 @@ func (e *Engine) fleetOf(node string, jobs []*v1beta1.NodeJob) policy.Fleet {
 }
 
 // Fleet returns the counts of the whole cluster. It reads only caches.
-func (e *Engine) Fleet() policy.Fleet { return policy.Fleet{Count: e.fleetOf("", nil).Count} }
+func (e *Engine) Fleet() policy.Fleet {
+	fleet := e.fleetOf("", e.cachedJobs())
+	return policy.Fleet{Count: fleet.Count, Uncured: fleet.Uncured}
+}
 
 // Ready counts the nodes that are Ready, and all nodes.
 func (e *Engine) Ready() (ready, nodes int) {

@@ -69,6 +69,7 @@ func (e *Engine) writePause(ctx context.Context, pause policy.Pause) error {
 	rules := *e.Rules()
 	rules.Pause = policy.PauseOf(pause.Data())
 	e.rules.Store(&rules)
+	e.PauseChanged()
 	e.rulesQueue.AddAfter(rulesKey, time.Second) // the watch has the last word
 	return nil
 }

@@ -32,7 +32,7 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	rules := policy.Compile(resources.Repairers, operations)
 	rules.Pause = policy.PauseOf(resources.Pause)
 	e.enforce(rules)
-	e.Changed()
+	e.PauseChanged()
 	if until := rules.Pause.Until; until.After(e.Now()) {
 		e.rulesQueue.AddAfter(rulesKey, until.Sub(e.Now()))
 	}

@@ -33,14 +33,9 @@ func (m *Meter) Report(reached bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.Now()
-	switch {
-	case m.firstFailure.IsZero():
-	case now.Sub(m.lastFailure) > silence:
-		m.end(m.lastFailure)
-	case reached:
-		m.end(now)
-	}
+	m.expire(now)
 	if reached {
+		m.end(now)
 		return
 	}
 	if m.lastFailure = now; m.firstFailure.IsZero() {
@@ -48,10 +43,23 @@ func (m *Meter) Report(reached bool) {
 	}
 }
 
+// Flush files an outage that has ended in silence.
+func (m *Meter) Flush() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.expire(m.Now())
+}
+
+func (m *Meter) expire(now time.Time) {
+	if now.Sub(m.lastFailure) > silence {
+		m.end(m.lastFailure)
+	}
+}
+
 func (m *Meter) end(at time.Time) {
 	outage := store.Outage{What: m.What, From: m.firstFailure, To: at}
 	m.firstFailure = time.Time{}
-	if outage.To.Sub(outage.From) < worthTelling {
+	if outage.From.IsZero() || outage.To.Sub(outage.From) < worthTelling {
 		return
 	}
 	if err := m.Store.AddOutage(outage); err != nil {
