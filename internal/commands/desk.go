@@ -87,10 +87,7 @@ func (d *Desk) Command(ctx context.Context, command bot.Command) bot.Page {
 func (d *Desk) answer(ctx context.Context, c *call) bot.Page {
 	switch c.Verb {
 	case "status", "why":
-		if len(c.Args) == 0 && !c.inThread() {
-			return d.status()
-		}
-		return d.why(c)
+		return d.status(c)
 	case "diagnose":
 		return d.diagnose(c)
 	case "history":

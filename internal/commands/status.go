@@ -14,9 +14,10 @@ import (
 // These keep the status to a few screens of a phone, however many nodes are sick.
 const (
 	// groupAbove is how many nodes with one cause and state still get a line each.
-	groupAbove   = 3
-	maxOpenLines = 12
-	maxNotes     = 5
+	groupAbove    = 3
+	maxOpenLines  = 12
+	maxNotes      = 5
+	maxInHeadline = 3
 )
 
 // fleet is what the status is drawn from.
@@ -30,6 +31,8 @@ type fleet struct {
 	storm  *policy.Wait
 	// warnings are the install's, and the mistakes in rules.
 	warnings []string
+	// inFull asks for a line for everything, with nothing grouped or cut.
+	inFull bool
 }
 
 // row is an incident with the problem that speaks for it.
@@ -42,11 +45,16 @@ func (r row) needsPerson() bool {
 	return r.lead.State == incident.AwaitingApproval || r.lead.State == incident.NeedsHuman
 }
 
-func (d *Desk) status() bot.Page {
+func (d *Desk) status(c *call) bot.Page {
+	all := joined(c.Args) == "all"
+	if !all && (len(c.Args) > 0 || c.inThread()) {
+		return d.why(c)
+	}
 	f, err := d.fleet()
 	if err != nil {
 		return unreadable("the status", err)
 	}
+	f.inFull = all
 	return statusPage(f, d.link)
 }
 
@@ -108,11 +116,11 @@ func statusPage(f *fleet, link linker) bot.Page {
 	}
 	return bot.Page{Tone: f.tone(), Headline: f.headline(needed), Sections: []bot.Section{
 		banner,
-		{Heading: "Needs you", Lines: rowLines(f.open[:needed], maxOpenLines, link)},
-		{Heading: "Open", Lines: rowLines(f.open[needed:], maxOpenLines, link)},
-		{Heading: "No card yet", Lines: rowLines(f.watched, maxNotes, func(string) string { return "" })},
-		{Heading: "Snoozed or taken", Lines: cut(marked, maxNamed)},
-		{Heading: "To fix in the set-up", Lines: cut(warnings, maxNotes)},
+		{Heading: "Needs you", Lines: f.rowLines(f.open[:needed], maxOpenLines, link)},
+		{Heading: "Open", Lines: f.rowLines(f.open[needed:], maxOpenLines, link)},
+		{Heading: "No card yet", Lines: f.rowLines(f.watched, maxNotes, func(string) string { return "" })},
+		{Heading: "Snoozed or taken", Lines: f.cut(marked, maxNamed)},
+		{Heading: "To fix in the set-up", Lines: f.cut(warnings, maxNotes)},
 	}}
 }
 
@@ -137,6 +145,15 @@ func (f *fleet) headline(needed int) string {
 	if f.blind {
 		parts = append(parts, "blind")
 	}
+	// The headline is all that a notification shows, and all that a script finds in the answer's text.
+	for _, group := range first(grouped(f.open), maxInHeadline) {
+		subject := group[0].Node.Name
+		if len(group) > 1 {
+			subject = incident.Count(len(group), "node")
+		}
+		_, label := standing(&group[0].lead)
+		parts = append(parts, subject+": "+label)
+	}
 	return strings.Join(parts, " · ")
 }
 
@@ -150,51 +167,4 @@ func summary(needed, open int) string {
 		return fmt.Sprintf("1 needs you, %d open", open)
 	}
 	return fmt.Sprintf("%d need you, %d open", needed, open)
-}
-
-// rowLines gives a line to each node, or to each group of like ones. Only the links that are shown are looked up.
-func rowLines(rows []row, limit int, link linker) (lines []bot.Line) {
-	left := len(rows)
-	for _, group := range first(grouped(rows), limit) {
-		lines, left = append(lines, groupLine(group, link)), left-len(group)
-	}
-	if left > 0 {
-		lines = append(lines, plain(fmt.Sprintf("And %d more, none more urgent.", left)))
-	}
-	return lines
-}
-
-// grouped keeps the order in which each cause and state first comes.
-func grouped(rows []row) (groups [][]row) {
-	type likeness struct {
-		cause, reason string
-		state         incident.State
-	}
-	of := func(r row) likeness { return likeness{r.lead.Key, r.lead.Wait.Reason, r.lead.State} }
-	alike := map[likeness][]row{}
-	for _, r := range rows {
-		alike[of(r)] = append(alike[of(r)], r)
-	}
-	for _, r := range rows {
-		if group := alike[of(r)]; len(group) <= groupAbove {
-			groups = append(groups, []row{r})
-		} else if group[0].Incident == r.Incident {
-			groups = append(groups, group)
-		}
-	}
-	return groups
-}
-
-func groupLine(group []row, link linker) bot.Line {
-	lead := &group[0].lead
-	tone, label := standing(lead)
-	if len(group) == 1 {
-		return toned(tone, nodeLink(group[0].Incident, link)).text(" · %s · %s", lead.Title, label).time(" · since ", lead.FirstSeen).Line
-	}
-	named := groupAbove
-	if group[0].needsPerson() {
-		named = maxNamed // each link is the way to a card that waits
-	}
-	nodes := spansOf(first(group, named), func(r row) bot.Span { return bot.Link(r.Node.Name, link(r.ID)) })
-	return toned(tone, bot.Bold(incident.Count(len(group), "node"))).text(" · %s · %s: ", lead.Title, label).list(nodes, len(group)).Line
 }

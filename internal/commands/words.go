@@ -90,14 +90,6 @@ func spansOf[T any](items []T, span func(T) bot.Span) []bot.Span {
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
-// cut keeps the first n lines, and says how many follow.
-func cut(lines []bot.Line, n int) []bot.Line {
-	if len(lines) <= n {
-		return lines
-	}
-	return append(lines[:n:n], plain(fmt.Sprintf("And %d more.", len(lines)-n)))
-}
-
 func nodeLink(inc *incident.Incident, link linker) bot.Span {
 	return bot.Span{Text: inc.Node.Name, Bold: true, Link: link(inc.ID)}
 }
