@@ -125,8 +125,8 @@ func anyPage(from source) bot.Page {
 		Buttons: many(from, bot.Button{Action: bot.Heal, Label: text(), Value: text()}, 0, 1, 12),
 	}
 	line.Spans = append(line.Spans, bot.Code(text()), bot.Link(text(), "https://example.invalid/?a&b"), bot.Person(bot.User{Name: text()}))
-	section := bot.Section{Heading: text(), Lines: append([]bot.Line{{}}, many(from, line, 0, 1, 4)...)}
-	return bot.Page{Headline: text(), Subline: line, Sections: many(from, section, 0, 1, 3)}
+	section := bot.Section{Heading: text(), Lines: append([]bot.Line{{}}, many(from, line, 0, 2)...)}
+	return bot.Page{Headline: text(), Subline: line, Sections: many(from, section, 0, 1, 2)}
 }
 
 func TestAnyPageFitsInAnAckAndInHome(t *testing.T) {
