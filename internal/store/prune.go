@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -52,7 +53,7 @@ func (s *Store) sweep(ctx context.Context, bucket []byte, cutoff time.Time, remo
 			return total, err
 		}
 		total += removed
-		from = append(keys[len(keys)-1], 0)
+		from = slices.Concat(keys[len(keys)-1], []byte{0}) // just after the last
 	}
 	return total, ctx.Err()
 }
