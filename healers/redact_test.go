@@ -59,7 +59,7 @@ func TestRedactLeavesOrdinaryLinesAlone(t *testing.T) {
 }
 
 func TestSecretsAreRedactedBeforeTheCut(t *testing.T) {
-	if got := outputTail("password=" + strings.Repeat("s", 2*keptOutputBytes)); got != "password=[redacted]" {
+	if got := outputTail("password=" + strings.Repeat("s", 2*keptStepBytes)); got != "password=[redacted]" {
 		t.Errorf("outputTail = %q", got)
 	}
 	if got := oneLine("see\nhttps://bob:" + strings.Repeat("s", keptMessageBytes) + "@host"); got != "see https://[redacted]@host" {
@@ -72,7 +72,7 @@ func TestAnyOutputBecomesShortPlainText(t *testing.T) {
 		piece := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
 		text := strings.Repeat(piece, rapid.IntRange(1, 200).Draw(t, "times"))
 		control := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-		for limit, got := range map[int]string{keptOutputBytes: outputTail(text), keptMessageBytes: oneLine(text)} {
+		for limit, got := range map[int]string{keptStepBytes: outputTail(text), keptMessageBytes: oneLine(text)} {
 			if len(got) > limit+len("…") || !utf8.ValidString(got) || strings.ContainsFunc(got, control) {
 				t.Errorf("with room for %d bytes, got %q", limit, got)
 			}

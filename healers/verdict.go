@@ -55,11 +55,7 @@ func (s step) judgeCommand(result v1beta1.StepResult, execution *oos.Execution) 
 		return s.instanceNotFound(result)
 	}
 	output, word := unwrap(outputs[0], s.key)
-	limit := keptOutputBytes
-	if s.Operation == collectDiagnostics {
-		limit = keptEvidenceBytes
-	}
-	result.Output = tail(Redact(output), limit)
+	result.Output = outputTail(output)
 	return s.judgeMarker(result, word)
 }
 

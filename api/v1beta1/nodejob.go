@@ -221,7 +221,7 @@ type StepResult struct {
 	// ExitCode is set only for a script.
 	ExitCode *int32 `json:"exitCode,omitempty"`
 	// Output is the end of what a script printed, or of a template's outputs, with
-	// secrets redacted. The step collect-diagnostics keeps all that it printed.
+	// secrets redacted. A job keeps 2 KiB, and each of its steps all that the node sent.
 	Output string `json:"output,omitempty"`
 }
 

@@ -308,7 +308,7 @@ spec:
               output:
                 description: |-
                   Output is the end of what a script printed, or of a template's outputs, with
-                  secrets redacted. The step collect-diagnostics keeps all that it printed.
+                  secrets redacted. A job keeps 2 KiB, and each of its steps all that the node sent.
                 type: string
               phase:
                 description: Phase is how far a job or a step has got.
@@ -355,7 +355,7 @@ spec:
                     output:
                       description: |-
                         Output is the end of what a script printed, or of a template's outputs, with
-                        secrets redacted. The step collect-diagnostics keeps all that it printed.
+                        secrets redacted. A job keeps 2 KiB, and each of its steps all that the node sent.
                       type: string
                     phase:
                       description: Phase is how far a job or a step has got.

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/healers/internal/redact"
 )
 
 // budgetCause matches every wording of a budget's refusal. The API server names the budget nowhere else.
@@ -38,7 +39,7 @@ func worstFirst(a, b obstacle) int {
 
 // newObstacle takes a clause that reads on from the pod's name. It may quote a webhook, at any length.
 func newObstacle(pod *corev1.Pod, standing standing, clause string) obstacle {
-	message := fmt.Sprintf("%s %.400s.", nameOf(pod), strings.TrimSuffix(clause, "."))
+	message := fmt.Sprintf("%s %.400s.", nameOf(pod), strings.TrimSuffix(redact.Text(clause), "."))
 	return obstacle{v1beta1.Obstacle{Pod: nameOf(pod), Message: message}, standing}
 }
 

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/noderepair/noderepair/healers/internal/redact"
 )
 
 // The variables in which users give the credentials, for messages that name a fix.
@@ -118,7 +120,7 @@ func refused(action, code, message string) *Error {
 	case strings.HasPrefix(code, "EntityNotExists.Template"):
 		cause, fix = "OOS does not have the template", "Check its name and version, and that it exists in the node's region and the access key's account."
 	default:
-		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, message), "Look the code up in the OOS error reference."
+		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, redact.Text(message)), "Look the code up in the OOS error reference."
 	}
 	return &Error{Class: Refused, Cause: fmt.Sprintf("%s (%.64s)", cause, code), Fix: fix}
 }
