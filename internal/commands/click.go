@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/notify"
 )
 
 // Click answers the Heal and Resume buttons, each as the command that it stands for.
@@ -25,10 +26,11 @@ func (d *Desk) Click(ctx context.Context, click bot.Click) (answer bot.Answer, h
 }
 
 func (d *Desk) clickHeal(ctx context.Context, c *call, value string) bot.Page {
-	node, operation, ok := readHealButton(value)
+	name, uid, operation, ok := notify.ReadHealButton(value)
 	if !ok {
 		return question("the bot does not know this button", example("heal NODE OPERATION"))
 	}
+	node := target{name: name, uid: uid}
 	look, gone := d.lookAt(node)
 	if gone != nil {
 		return *gone

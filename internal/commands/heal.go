@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/policy"
 	"github.com/noderepair/noderepair/internal/spelling"
 )
@@ -117,23 +115,11 @@ func hasOperation(ops []policy.Operation, name string) bool {
 	return slices.ContainsFunc(ops, func(op policy.Operation) bool { return op.Name == name })
 }
 
-// A Heal button's value is the node's name, its UID and the operation.
-const valueSeparator = "/"
-
 func offers(look *engine.Look, ops []policy.Operation) (lines []bot.Line) {
 	for _, op := range ops {
 		line := bullet(bot.Code(op.Name)).text(" (%s) %s", riskOf(op), op.Description).Line
-		line.Buttons = []bot.Button{{Action: bot.Heal, Label: fmt.Sprintf("%s (%s)", op.Name, riskOf(op)),
-			Value: strings.Join([]string{look.Node.Name, string(look.Node.UID), op.Name}, valueSeparator)}}
+		line.Buttons = []bot.Button{notify.HealButton(look.Node.Name, look.Node.UID, op.Name, fmt.Sprintf("%s (%s)", op.Name, riskOf(op)))}
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-func readHealButton(value string) (node target, operation string, ok bool) {
-	parts := strings.Split(value, valueSeparator)
-	if len(parts) != 3 {
-		return target{}, "", false
-	}
-	return target{name: parts[0], uid: types.UID(parts[1])}, parts[2], true
 }

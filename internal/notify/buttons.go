@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
@@ -22,6 +24,20 @@ func button(inc *incident.Incident, about string, action bot.Action, label strin
 // TakeButton hands the incident's node to whoever clicks it. Notifier.Click answers it.
 func TakeButton(inc *incident.Incident) bot.Button { return button(inc, "", bot.Take, "I'll take it") }
 
+// HealButton asks for an operation on a node, as the heal command does. ReadHealButton reads its value.
+func HealButton(node string, uid types.UID, operation, label string) bot.Button {
+	return bot.Button{Action: bot.Heal, Label: label, Value: strings.Join([]string{node, string(uid), operation}, valueSeparator)}
+}
+
+// ReadHealButton reports false for a value that HealButton would not give.
+func ReadHealButton(value string) (node string, uid types.UID, operation string, ok bool) {
+	parts := strings.Split(value, valueSeparator)
+	if len(parts) != 3 {
+		return "", "", "", false
+	}
+	return parts[0], types.UID(parts[1]), parts[2], true
+}
+
 func problemButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
 	if p.Ask != nil && inc.OpenAsk(p.Ask.ID) != nil {
 		return askButtons(inc, p)
@@ -32,6 +48,9 @@ func problemButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
 	i := slices.IndexFunc(inc.Runs, func(r incident.Run) bool { return r.Problem == p.Key && !r.Probe && !r.Phase.Finished() })
 	if i >= 0 && p.Veto == nil {
 		return []bot.Button{button(inc, inc.Runs[i].Job, bot.Stop, "Stop")}
+	}
+	if p.State == incident.NeedsHuman && p.Veto != nil && p.Veto.Operation != "" {
+		return []bot.Button{HealButton(inc.Node.Name, inc.Node.UID, p.Veto.Operation, "Request "+p.Veto.Operation+" after all")}
 	}
 	return nil
 }

@@ -182,8 +182,8 @@ func showAsk(shown *bot.Problem, p *incident.Problem) {
 			shown.Status = "No rule covers this fault, so the step is a suggestion. " + shown.Status
 		}
 	case p.Ask.Outcome == approvals.Approved && shown.Until.IsZero() && p.State == incident.Held:
-		shown.Status += " The approval is good."
-		shown.Until = p.Ask.GoodUntil()
+		shown.Status += " The approval stands."
+		shown.Until, shown.UntilWord = p.Ask.GoodUntil(), "and expires"
 	}
 }
 
@@ -195,6 +195,9 @@ func attemptOf(run *incident.Run) bot.Attempt {
 		result = cmp.Or(run.LastLine, result)
 	} else if run.LastLine != "" {
 		result += " " + run.LastLine
+	}
+	if run.Outlasted {
+		result += " The fault stayed."
 	}
 	return bot.Attempt{Operation: run.Operation, ApprovedBy: users(run.ApprovedBy), At: run.CreatedAt, Result: result}
 }

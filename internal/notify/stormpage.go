@@ -151,7 +151,7 @@ func someNodes(sick []member) []bot.Line {
 		lines = append(lines, bot.Line{Tone: tone, Spans: []bot.Span{bot.Code(m.node.Name), bot.Text(" %s", strings.ToLower(label))}})
 	}
 	if more := len(sick) - listedNodes; more > 0 {
-		lines = append(lines, bot.Say(bot.Text("And %d more, which the ", more), bot.Code("status"), bot.Text(" command lists.")))
+		lines = append(lines, bot.Say(bot.Text("And %d more, which the ", more), bot.Code("status all"), bot.Text(" command lists.")))
 	}
 	return lines
 }
