@@ -63,6 +63,7 @@ type app struct {
 	log *slog.Logger
 	// out is for the audit trail.
 	out       io.Writer
+	events    corev1client.EventInterface
 	oos       *outage.Meter
 	cluster   *rest.Config
 	resources *v1beta1.Client
@@ -103,7 +104,7 @@ func (a *app) run(ctx context.Context) (err error) {
 // ctx, so that the last records of a term get out, and ends when stop is called.
 func (a *app) keepAudit(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	sinks := audit.NewSinks(a.out, a.runner.Cluster.Events(metav1.NamespaceDefault), a.log)
+	sinks := audit.NewSinks(a.out, a.events, a.log)
 	a.store.OnAudit(sinks.Add)
 	var running sync.WaitGroup
 	running.Go(func() { sinks.Run(ctx) })
@@ -146,6 +147,12 @@ func (a *app) buildClients() (err error) {
 	if a.runner.Cluster, err = corev1client.NewForConfig(a.cluster); err != nil {
 		return err
 	}
+	// A client of its own, so that a storm's events do not use up the rate limit of its repairs.
+	auditing, err := corev1client.NewForConfig(a.cluster)
+	if err != nil {
+		return err
+	}
+	a.events = auditing.Events(metav1.NamespaceDefault)
 	a.oos = &outage.Meter{What: "oos", Now: time.Now, Log: a.log}
 	a.runner.Jobs, a.runner.Called = a.resources.Jobs, a.oos.Report
 	a.healers, err = healers.NewRunner(a.runner)
