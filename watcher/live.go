@@ -68,5 +68,5 @@ func (w *Watcher) LiveRules(ctx context.Context) (Rules, error) {
 	if err != nil {
 		return Rules{}, fmt.Errorf("read the ConfigMap %s: %w", v1beta1.PauseName, err)
 	}
-	return Rules{repairers.Items, operations.Items, dataOf(pause.Items)}, nil
+	return Rules{repairers.Items, operations.Items, firstOf(pause.Items)}, nil
 }

@@ -147,8 +147,8 @@ func (w *Watcher) Jobs(node string) []v1beta1.NodeJob { return ofNode[v1beta1.No
 type Rules struct {
 	Repairers  []v1beta1.NodeRepairer
 	Operations []v1beta1.NodeOperation
-	// Pause is the data of the pause's ConfigMap, if there is one.
-	Pause map[string]string
+	// Pause is the pause's ConfigMap, or the zero value.
+	Pause corev1.ConfigMap
 }
 
 // Rules returns the cached rules.
@@ -156,13 +156,13 @@ func (w *Watcher) Rules() Rules {
 	return Rules{
 		Repairers:  values[v1beta1.NodeRepairer](w.repairers.GetStore().List()),
 		Operations: values[v1beta1.NodeOperation](w.operations.GetStore().List()),
-		Pause:      dataOf(values[corev1.ConfigMap](w.pause.GetStore().List())),
+		Pause:      firstOf(values[corev1.ConfigMap](w.pause.GetStore().List())),
 	}
 }
 
-func dataOf(found []corev1.ConfigMap) map[string]string {
+func firstOf(found []corev1.ConfigMap) corev1.ConfigMap {
 	if len(found) == 0 {
-		return nil
+		return corev1.ConfigMap{}
 	}
-	return found[0].Data
+	return found[0]
 }

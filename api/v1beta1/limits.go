@@ -37,6 +37,9 @@ type Limits struct {
 	// MaxJobsPerHour is how many jobs may start within an hour. The default is 120.
 	// +kubebuilder:validation:Minimum=1
 	MaxJobsPerHour *int32 `json:"maxJobsPerHour,omitempty"`
+	// MaxAsks is how many nodes with the same fault may have an ask out at once, expired ones included. The default is 20.
+	// +kubebuilder:validation:Minimum=1
+	MaxAsks *int32 `json:"maxAsks,omitempty"`
 	// MaxAttempts is how many repairs one fault may get on a node in 24 hours, across relapses. The default is 3.
 	// +kubebuilder:validation:Minimum=1
 	MaxAttempts *int32 `json:"maxAttempts,omitempty"`

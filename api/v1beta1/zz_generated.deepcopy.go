@@ -131,6 +131,11 @@ func (in *Limits) DeepCopyInto(out *Limits) {
 		*out = new(int32)
 		**out = **in
 	}
+	if in.MaxAsks != nil {
+		in, out := &in.MaxAsks, &out.MaxAsks
+		*out = new(int32)
+		**out = **in
+	}
 	if in.MaxAttempts != nil {
 		in, out := &in.MaxAttempts, &out.MaxAttempts
 		*out = new(int32)

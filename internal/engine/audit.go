@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -59,7 +60,8 @@ func executions(record audit.Record, start bool, job *v1beta1.NodeJob) []audit.R
 	for _, by := range job.Spec.ApprovedBy {
 		ids, names = append(ids, by.ID), append(names, by.Name)
 	}
-	record.UserID, record.UserName = strings.Join(ids, " "), strings.Join(names, " ")
+	asker := incident.Requester(job)
+	record.UserID, record.UserName = cmp.Or(strings.Join(ids, " "), asker.ID), cmp.Or(strings.Join(names, " "), asker.Name)
 	if start {
 		return []audit.Record{record}
 	}

@@ -42,8 +42,8 @@ func (e *Engine) auditRules(rules watcher.Rules) error {
 	for _, op := range rules.Operations {
 		note("NodeOperation "+op.Name, digestOf(op.Spec), lastManager(op.ManagedFields))
 	}
-	if pause := policy.PauseOf(rules.Pause); pause.On {
-		note("the pause of all repairs", digestOf(rules.Pause), pause.By.Name)
+	if pause := policy.PauseOf(rules.Pause.Data); pause.On {
+		note("the pause of all repairs", digestOf(rules.Pause.Data), pause.By.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen)) {
 		if present[name] == "" {

@@ -18,6 +18,7 @@ func (e *Engine) commit(name string, before *incident.Incident, r *reading, deci
 	if err := e.dropHeard(name, r.Requests); err != nil {
 		return err
 	}
+	e.noteAsks(&after)
 	e.drafts.set(name, after, after.Active() && !after.Announced())
 	if !slices.EqualFunc(before.Latches, after.Latches, func(a, b incident.Latch) bool { return a.Over == b.Over }) {
 		e.recount(name)

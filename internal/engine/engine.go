@@ -62,10 +62,13 @@ type Engine struct {
 	nodeQueue, rulesQueue *queue.Queue
 
 	rules        atomic.Pointer[policy.Rules]
+	written      atomic.Pointer[writtenPause]
 	watchedSince atomic.Pointer[time.Time]
 	sight        *outage.Meter
 	fleet        fleet
 	held         byNode[struct{}]
+	// asking holds the faults about which each node has an ask out.
+	asking byNode[[]string]
 	// drafts and blips hold what has not earned a card, so that it costs no write to disk.
 	drafts byNode[incident.Incident]
 	blips  byNode[[]time.Time]
@@ -88,6 +91,7 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	// A node that was deleted while the bot was away raises no event.
 	active, activeErr := e.Store.Active()
 	for _, inc := range active {
+		e.noteAsks(&inc)
 		e.nodeQueue.Add(inc.Node.Name)
 	}
 	requested, err := e.Store.RequestedNodes()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/diagnosis"
+	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -89,7 +90,24 @@ func (e *Engine) fleetOf(node string, jobs []*v1beta1.NodeJob) policy.Fleet {
 	e.fleet.mu.RLock()
 	defer e.fleet.mu.RUnlock()
 	now := e.Now()
-	return e.fleet.census.Fleet(node, jobs, now.Add(-e.Timing.JoinGrace), now)
+	fleet := e.fleet.census.Fleet(node, jobs, now.Add(-e.Timing.JoinGrace), now)
+	fleet.Asks = map[string]int{}
+	for other, faults := range e.asking.all() {
+		for _, fault := range faults {
+			if other != node {
+				fleet.Asks[fault]++
+			}
+		}
+	}
+	return fleet
+}
+
+func (e *Engine) noteAsks(inc *incident.Incident) {
+	before, _ := e.asking.get(inc.Node.Name)
+	now := inc.Asking()
+	if e.asking.set(inc.Node.Name, now, len(now) > 0); len(now) < len(before) {
+		e.wakeHeld()
+	}
 }
 
 // Fleet returns the counts of the whole cluster. It reads only caches.

@@ -59,7 +59,7 @@ func (e *Engine) objection(inc *incident.Incident, operation string, by approval
 		return errors.New("the node is snoozed; unsnooze it first")
 	case node.Taken() && node.TakenBy.ID != by.ID:
 		return fmt.Errorf("@%s has this node", node.TakenBy.Name)
-	case len(waiting)+len(inc.RequestedOperations()) > 0:
+	case len(waiting) > 0 || inc.HasOpenRequest():
 		return errors.New("another request for this node is still open; deny or stop it on its card first")
 	}
 	if err := e.Runner.Check(node.ProviderID); err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 
@@ -59,17 +60,53 @@ func (e *Engine) Resume(ctx context.Context, by approvals.Person) error {
 	return e.audit(audit.Record{Kind: audit.Notice, Action: "resume", UserID: by.ID, UserName: by.Name}, err)
 }
 
-// writePause names every key, so that none that kubectl wrote is left to outlive its pause.
+// writtenPause is what the bot has last written, and when.
+type writtenPause struct {
+	pause policy.Pause
+	at    time.Time
+}
+
+// watchLag is how long a written pause is believed over a cache that does not show it.
+const watchLag = 30 * time.Second
+
+// writePause takes effect at once, so that a status right after it need not wait for the watch.
 func (e *Engine) writePause(ctx context.Context, pause policy.Pause) error {
-	config := corev1apply.ConfigMap(v1beta1.PauseName, e.Namespace).WithData(pause.Data())
-	if _, err := e.ConfigMaps.Apply(ctx, config, metav1.ApplyOptions{FieldManager: "noderepair", Force: true}); err != nil {
+	if err := e.applyPause(ctx, corev1apply.ConfigMap(v1beta1.PauseName, e.Namespace), pause); err != nil {
 		return unconfirmed(err)
 	}
-	// The answer to the command, and a status right after it, should not have to wait for the watch.
 	rules := *e.Rules()
 	rules.Pause = policy.PauseOf(pause.Data())
+	e.written.Store(&writtenPause{rules.Pause, e.Now()})
 	e.rules.Store(&rules)
-	e.PauseChanged()
-	e.rulesQueue.AddAfter(rulesKey, time.Second) // the watch has the last word
+	e.rulesChanged()
 	return nil
+}
+
+// applyPause names every key, so that none that kubectl wrote is left to outlive its pause.
+func (e *Engine) applyPause(ctx context.Context, config *corev1apply.ConfigMapApplyConfiguration, pause policy.Pause) error {
+	_, err := e.ConfigMaps.Apply(ctx, config.WithData(pause.Data()), metav1.ApplyOptions{FieldManager: "noderepair", Force: true})
+	return err
+}
+
+func (e *Engine) believedPause(cached policy.Pause) policy.Pause {
+	written := e.written.Load()
+	if written == nil || written.pause == cached || e.Now().Sub(written.at) >= watchLag {
+		e.written.CompareAndSwap(written, nil)
+		return cached
+	}
+	e.rulesQueue.AddAfter(rulesKey, watchLag)
+	return written.pause
+}
+
+// expirePause clears a pause whose time is up. Otherwise its end would also end the next that kubectl sets.
+func (e *Engine) expirePause(ctx context.Context, stored *corev1.ConfigMap) error {
+	pause := policy.PauseOf(stored.Data)
+	switch {
+	case !pause.On || pause.Until.IsZero():
+		return nil
+	case e.Now().Before(pause.Until):
+		e.rulesQueue.AddAfter(rulesKey, pause.Until.Sub(e.Now()))
+		return nil
+	}
+	return e.applyPause(ctx, corev1apply.ConfigMap(stored.Name, stored.Namespace).WithResourceVersion(stored.ResourceVersion), pause.At(e.Now()))
 }

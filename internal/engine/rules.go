@@ -30,14 +30,11 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	resources := e.Watcher.Rules()
 	operations := catalog.New(resources.Operations, e.AllowCustomOperations)
 	rules := policy.Compile(resources.Repairers, operations)
-	rules.Pause = policy.PauseOf(resources.Pause)
+	rules.Pause = e.believedPause(policy.PauseOf(resources.Pause.Data))
 	e.enforce(rules)
 	e.PauseChanged()
-	if until := rules.Pause.Until; until.After(e.Now()) {
-		e.rulesQueue.AddAfter(rulesKey, until.Sub(e.Now()))
-	}
 
-	errs := []error{e.auditRules(resources)}
+	errs := []error{e.auditRules(resources), e.expirePause(ctx, &resources.Pause)}
 	for _, repairer := range resources.Repairers {
 		errs = append(errs, e.reportRepairer(ctx, repairer.DeepCopy(), rules.Reports[repairer.Name]))
 	}
@@ -61,7 +58,7 @@ func (e *Engine) enforce(rules *policy.Rules) {
 
 func (e *Engine) compile(resources watcher.Rules) *policy.Rules {
 	rules := policy.Compile(resources.Repairers, catalog.New(resources.Operations, e.AllowCustomOperations))
-	rules.Pause = policy.PauseOf(resources.Pause)
+	rules.Pause = policy.PauseOf(resources.Pause.Data)
 	return rules
 }
 

@@ -49,7 +49,7 @@ func (inc *Incident) allows(earlier []approvals.Vote, vote approvals.Vote) error
 		if repeated {
 			return ErrStopped
 		}
-		return unless(ErrNotRunning, slices.ContainsFunc(inc.Runs, func(r Run) bool { return r.Job == vote.Request && !r.Phase.Finished() }))
+		return unless(ErrNotRunning, slices.ContainsFunc(inc.Problems, func(pr Problem) bool { return vote.Request != "" && inc.Stoppable(&pr) == vote.Request }))
 	case AskNow:
 		return unless(ErrNotWaiting, !repeated && slices.ContainsFunc(inc.Problems, func(pr Problem) bool {
 			return pr.Wait.Reason == ReasonProtected && pr.ProtectionID() == vote.Request
@@ -59,6 +59,17 @@ func (inc *Incident) allows(earlier []approvals.Vote, vote approvals.Vote) error
 		return unless(ErrNoDenial, !repeated && denial != nil && denial.By.ID == vote.By.ID)
 	}
 	return approvals.ErrClosed
+}
+
+// Stoppable names the job that a Stop for the problem would be about, if there is one.
+func (inc *Incident) Stoppable(pr *Problem) string {
+	if pr.Wait.Reason == ReasonParked && pr.Request != nil {
+		return pr.Request.Job
+	}
+	if i := slices.IndexFunc(inc.Runs, func(r Run) bool { return r.Problem == pr.Key && !r.Probe && !r.Phase.Finished() }); i >= 0 {
+		return inc.Runs[i].Job
+	}
+	return ""
 }
 
 func unless(err error, allowed bool) error {

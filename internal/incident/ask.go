@@ -38,6 +38,17 @@ func (a *Ask) GoodUntil() time.Time {
 	return a.Expires
 }
 
+// Asking returns the keys of the problems that have an ask out.
+func (inc *Incident) Asking() []string {
+	var keys []string
+	for _, pr := range inc.Problems {
+		if pr.Ask != nil {
+			keys = append(keys, pr.Key)
+		}
+	}
+	return keys
+}
+
 func (a *Ask) offers(choice approvals.Choice) bool {
 	switch choice {
 	case approvals.Deny, approvals.Renew:
@@ -62,6 +73,10 @@ func (p *pass) approved(pr *Problem, f *policy.Fault, step policy.Step, intent *
 	}}
 	p.dropOutdated(pr, f, &want)
 	if pr.Ask == nil {
+		if wait := p.Limits.Asks(p.Fleet, pr.Key); wait != nil && pr.Requester.ID == "" {
+			pr.State, pr.Wait = Held, *wait
+			return false
+		}
 		if !p.price(pr, step.Operation) {
 			pr.State, pr.Wait = Held, *p.unpricedWait()
 			return false

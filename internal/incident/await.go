@@ -44,6 +44,20 @@ func (p *pass) cureBy(run *Run) time.Time {
 	return latestOf(run.FinishedAt, p.WatchedSince).Add(p.Timing.CureTimeout)
 }
 
+// markOutlasted judges the repairs that a person's request has overtaken, which awaitsResult no longer looks at.
+func (p *pass) markOutlasted(pr *Problem) {
+	runs := p.openRuns(pr.Key)
+	if pr.Request == nil && len(runs) > 0 {
+		runs = runs[:len(runs)-1]
+	}
+	for _, run := range runs {
+		if run.Phase == v1beta1.PhaseSucceeded && canCure(run.Operation) && !run.Outlasted && pr.Key != policy.KeyRequested {
+			run.Outlasted = !p.now.Before(p.cureBy(run))
+			p.wakeAt(p.cureBy(run))
+		}
+	}
+}
+
 // awaitsResult reports whether it is too early, or impossible, to judge the last repair.
 func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 	last := p.lastRepair(pr.Key)

@@ -142,6 +142,8 @@ type Run struct {
 	Probe bool `json:"probe,omitempty"`
 	// Shield is set for the cordon behind which protected pods are waited for, which is no repair either.
 	Shield bool `json:"shield,omitempty"`
+	// Look is set for evidence that a person has asked for.
+	Look bool `json:"look,omitempty"`
 	// Cordoned is set if the job got as far as its cordon, which makes even a cancelled one an attempt.
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Exited is set if the script is known to have run to an exit code.
@@ -157,7 +159,7 @@ type Run struct {
 }
 
 // OnLadder reports whether the run is a step of its problem's ladder.
-func (r *Run) OnLadder() bool { return !r.Probe && !r.Shield }
+func (r *Run) OnLadder() bool { return !r.Probe && !r.Shield && !r.Look }
 
 // Lead returns the problem that speaks for the incident. An incident that is stored always has one.
 func (inc *Incident) Lead() Problem {

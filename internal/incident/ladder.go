@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -38,8 +39,6 @@ func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait
 		return policy.Step{}, &policy.Wait{Reason: "no-healer", Text: "No healer can help with this fault."}
 	case len(left) == 0:
 		return policy.Step{}, &policy.Wait{Reason: "out-of-healers", Text: "The fault is still there, and no healer is left to try."}
-	case policy.Plans(left[0].Steps, v1beta1.ActionReboot) && p.ignoredReboot(left[0].Name) != nil:
-		return policy.Step{}, &policy.Wait{Reason: "reboot-sent", Text: "A reboot has been sent and has shown no new boot id, and it is never sent twice."}
 	}
 	step := left[0]
 	// Nobody is woken for a suspended step while the next is harmless and can run by itself.
@@ -49,7 +48,14 @@ func (p *pass) nextRung(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait
 	if step.Name == policy.OpCordon {
 		return step, nil
 	}
-	return step, p.Limits.Attempts(p.attempts(pr.Key))
+	return step, cmp.Or(p.rebootOnce(step), p.Limits.Attempts(p.attempts(pr.Key)))
+}
+
+func (p *pass) rebootOnce(step policy.Step) *policy.Wait {
+	if !policy.Plans(step.Steps, v1beta1.ActionReboot) || p.ignoredReboot(step.Name) == nil {
+		return nil
+	}
+	return &policy.Wait{Reason: "reboot-sent", Text: "A reboot has been sent and has shown no new boot id, and it is never sent twice."}
 }
 
 // ignoredReboot returns a reboot that was sent on this boot and has not happened, not even late. It goes

@@ -3,6 +3,7 @@ package incident
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
@@ -26,6 +27,24 @@ type Request struct {
 
 func (r *Request) requestedBy() string { return "@" + policy.Signature(r.By) }
 
+// Requester returns the person who asked for the job, or the zero value if the bot did.
+func Requester(job *v1beta1.NodeJob) approvals.Person {
+	if signature, byPerson := strings.CutPrefix(job.Spec.RequestedBy, "@"); byPerson {
+		return policy.Signer(signature)
+	}
+	return approvals.Person{}
+}
+
+// ReasonParked is the reason of the wait of a well node that a person has had cordoned.
+const ReasonParked = "parked"
+
+// HasOpenRequest reports whether a request has yet to be carried out.
+func (inc *Incident) HasOpenRequest() bool {
+	return slices.ContainsFunc(inc.Problems, func(pr Problem) bool {
+		return pr.Request != nil && !slices.ContainsFunc(inc.Runs, func(r Run) bool { return r.Job == pr.Request.Job && r.Phase.Finished() })
+	})
+}
+
 // RequestedOperations names those of the requests that are in hand.
 func (inc *Incident) RequestedOperations() []string {
 	var operations []string
@@ -44,7 +63,7 @@ func (p *pass) hearRequests() {
 		if p.told(key) {
 			continue
 		}
-		if len(p.inc.RequestedOperations()) > 0 {
+		if p.inc.HasOpenRequest() {
 			p.note(Entry{Key: key, Kind: EntryWithdrawn, Text: fmt.Sprintf(
 				"@%s asked for %s, which is dropped: another request for this node is still open.", request.By.Name, request.Operation)})
 			continue
@@ -71,11 +90,13 @@ func (p *pass) problemFor(request *Request) *Problem {
 		}
 		return pr
 	}
+	title, summary := request.Operation+", on request", fmt.Sprintf("@%s asked for %s. The node shows no fault.", request.By.Name, request.Operation)
+	if parked := p.problem(policy.KeyRequested); parked != nil {
+		parked.Title, parked.Summary = title, summary
+		return parked
+	}
 	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(old Problem) bool { return old.Key == policy.KeyRequested })
-	return p.addProblem(Problem{
-		Key: policy.KeyRequested, FirstSeen: p.now, Title: request.Operation + ", on request",
-		Summary: fmt.Sprintf("@%s asked for %s. The node shows no fault.", request.By.Name, request.Operation),
-	})
+	return p.addProblem(Problem{Key: policy.KeyRequested, FirstSeen: p.now, Title: title, Summary: summary})
 }
 
 func rungOf(f *policy.Fault, operation string) *policy.Step {
@@ -85,7 +106,8 @@ func rungOf(f *policy.Fault, operation string) *policy.Step {
 	return nil
 }
 
-// requestedStep needs the approvals that its risk calls for, or more if the fault's rule says so.
+// requestedStep needs the approvals that its risk calls for, or more if the rule of any of the node's
+// faults says so. Asking for another disruptive operation is no way round a rule that wants two people.
 func (p *pass) requestedStep(pr *Problem, f *policy.Fault) (policy.Step, *policy.Wait) {
 	asked, known := p.Requested[pr.Request.Operation]
 	if !known {
@@ -94,12 +116,19 @@ func (p *pass) requestedStep(pr *Problem, f *policy.Fault) (policy.Step, *policy
 	step := asked.Ladder[0]
 	if rung := rungOf(f, step.Name); rung != nil {
 		step.Steps = rung.Steps
-		if f.Rule != "" {
-			step.Approvals = max(step.Approvals, rung.Approvals)
+	}
+	for _, fault := range p.Faults {
+		for _, rung := range fault.Ladder {
+			if fault.Rule != "" && (rung.Name == step.Name || rung.Disruptive() && step.Disruptive()) {
+				step.Approvals = max(step.Approvals, rung.Approvals)
+			}
 		}
 	}
 	if !canCure(step.Name) {
 		return step, nil
+	}
+	if wait := p.rebootOnce(step); wait != nil {
+		return step, wait
 	}
 	return step, p.Limits.Attempts(p.attempts(pr.Key))
 }
@@ -118,7 +147,7 @@ func (p *pass) followRequest(pr *Problem) {
 	case run != nil, p.inc.Intent != nil:
 	case pr.Veto != nil:
 		p.closeRequest(pr, request.Operation+" was not run.")
-	case pr.Ask == nil && pr.ProtectedSince.IsZero() && p.now.Sub(request.At) >= p.Timing.AskTimeout:
+	case pr.Ask == nil && pr.Wait.Reason != ReasonProtected && p.now.Sub(request.At) >= p.Timing.AskTimeout:
 		p.dropRequest(pr, "It could not start within "+Span(p.Timing.AskTimeout)+". "+pr.Wait.Text)
 	case pr.Key != policy.KeyRequested && p.fault(pr.Key) == nil:
 		p.dropRequest(pr, "The fault has cleared.")
@@ -127,12 +156,12 @@ func (p *pass) followRequest(pr *Problem) {
 
 // outlivesItsJob keeps the problem of a request open while the node is parked, or sick after a job that may have made it so.
 func (p *pass) outlivesItsJob(pr *Problem, run *Run) bool {
-	job := p.job(run.Job)
+	parked := slices.ContainsFunc(p.spell(pr.Key), func(r *Run) bool { return !r.Shield && p.job(r.Job) != nil && policy.Parks(p.job(r.Job)) })
 	switch {
-	case pr.Key != policy.KeyRequested || job == nil:
+	case pr.Key != policy.KeyRequested:
 		return false
-	case policy.Parks(job) && pr.Veto == nil && p.now.Before(run.FinishedAt.Add(p.Protection.MaxWait)):
-		p.halt(pr, Held, policy.Wait{Reason: "parked", Until: run.FinishedAt.Add(p.Protection.MaxWait), Text: "The node stays cordoned, unless someone uncordons it."})
+	case parked && pr.Veto == nil && p.now.Before(run.FinishedAt.Add(p.Protection.MaxWait)):
+		p.halt(pr, Held, policy.Wait{Reason: ReasonParked, Until: run.FinishedAt.Add(p.Protection.MaxWait), Text: "The node stays cordoned, unless someone uncordons it."})
 	case len(p.Faults) > 0 && (run.Phase == v1beta1.PhaseFailed || run.Phase == v1beta1.PhaseUnknown):
 		p.giveUp(pr, policy.Wait{Reason: "request-failed", Text: run.Message})
 	default:

@@ -127,3 +127,52 @@ func TestPauseStopsEverythingThatHasNotBeenSent(t *testing.T) {
 	w.show(drift())
 	w.want(Repairing, "running", "restart-ntpd")
 }
+
+func TestAnotherDisruptiveOperationIsNoWayRoundTwoPeople(t *testing.T) {
+	w, two := newWorld(t), reboot
+	two.Approvals = 2
+	w.show(pressure(two))
+	w.request(rung("force-reboot", v1beta1.RiskDisruptive, 1))
+	w.answer("U1", approvals.Approve)
+	w.want(AwaitingApproval, "approval")
+}
+
+func TestRequestedEvidenceIsNoRepair(t *testing.T) {
+	w := asking(t)
+	w.request(policy.Step{Operation: w.Probe})
+	w.finish(v1beta1.PhaseSucceeded)
+	w.want(AwaitingApproval, "approval", "collect-diagnostics")
+}
+
+func TestRepairThatARequestOvertookGivesUpItsSlot(t *testing.T) {
+	w := asking(t)
+	w.answer("U1", approvals.Approve)
+	w.finish(v1beta1.PhaseSucceeded)
+	w.request(vacuum)
+	w.finish(v1beta1.PhaseSucceeded)
+	w.elapse(cureTimeout)
+	if policy.AwaitsCure(w.repair()) {
+		t.Error("it holds its slot for as long as the node is sick")
+	}
+}
+
+func TestParkedNodeTakesMoreRequestsAndCanBeUncordoned(t *testing.T) {
+	w := newWorld(t)
+	w.request(parking)
+	w.request(vacuum)
+	w.finish(v1beta1.PhaseSucceeded)
+	w.want(Held, ReasonParked, "vacuum-logs")
+	w.wantCordon(true)
+	w.say("U2", Stop, w.inc.Stoppable(&w.inc.Problems[0]), nil)
+	w.want(Done, "done", "vacuum-logs")
+	w.wantCordon(false)
+}
+
+func TestAsksAboutOneFaultAreCappedAndBuryNoOther(t *testing.T) {
+	w := newWorld(t)
+	w.Fleet.Asks = map[string]int{stall().Key: 20}
+	w.show(stall())
+	w.want(Held, "too-many-asks")
+	w.show(stall(), pressure(reboot))
+	w.want(AwaitingApproval, "approval")
+}

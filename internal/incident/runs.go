@@ -97,6 +97,7 @@ func (p *pass) awaitsAcceptance(job *v1beta1.NodeJob) bool {
 func runOf(job *v1beta1.NodeJob) Run {
 	run := Run{Job: job.Name, Problem: job.Spec.Problem, Operation: job.Spec.Operation, CreatedAt: job.CreationTimestamp.Time}
 	run.Probe, run.Shield = job.Spec.RequestedBy == probeRequester, job.Spec.RequestedBy == shieldRequester
+	run.Look = job.Spec.Operation == policy.OpProbe && Requester(job).ID != ""
 	for _, by := range job.Spec.ApprovedBy {
 		run.ApprovedBy = append(run.ApprovedBy, approvals.Person{ID: by.ID, Name: by.Name})
 	}
@@ -137,8 +138,8 @@ func authority(job *v1beta1.NodeJob) string {
 	switch {
 	case len(job.Spec.ApprovedBy) > 0:
 		return "approved by " + handles(job.Spec.ApprovedBy)
-	case strings.HasPrefix(job.Spec.RequestedBy, "@"):
-		return "as " + policy.Signer(job.Spec.RequestedBy).Name + " asked"
+	case Requester(job).ID != "":
+		return "as @" + Requester(job).Name + " asked"
 	case job.Spec.RequestedBy == shieldRequester:
 		return "so that no new pod starts there while its protected pods end"
 	}

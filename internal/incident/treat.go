@@ -10,6 +10,7 @@ import (
 
 // treat decides what to do about a fault that shows.
 func (p *pass) treat(pr *Problem, f *policy.Fault) {
+	p.markOutlasted(pr)
 	if p.hasJob(pr) || pr.Request == nil && (p.investigates(pr, f) || p.awaitsResult(pr, f)) || p.handsOff(pr) {
 		return
 	}

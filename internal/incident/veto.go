@@ -88,8 +88,11 @@ func (p *pass) hearDenial(pr *Problem) {
 func (p *pass) hearStop(pr *Problem, run *Run) {
 	job := p.job(run.Job)
 	if vote := p.vote(run.Job, Stop); vote != nil {
-		p.veto(pr, Veto{Verb: Stopped, By: vote.By, Operation: run.Operation}, "stopped/"+run.Job, fmt.Sprintf(
-			"@%s stopped %s. Nothing more will be sent to the node. What has been sent cannot be called back.", vote.By.Name, run.Operation))
+		text := fmt.Sprintf("@%s stopped %s. Nothing more will be sent to the node. What has been sent cannot be called back.", vote.By.Name, run.Operation)
+		if pr.Wait.Reason == ReasonParked {
+			text = fmt.Sprintf("@%s had the bot lift its cordon.", vote.By.Name)
+		}
+		p.veto(pr, Veto{Verb: Stopped, By: vote.By, Operation: run.Operation}, "stopped/"+run.Job, text)
 	} else if run.Reason == v1beta1.ReasonUncordoned || job != nil && p.unparked(job) == v1beta1.ReasonUncordoned {
 		p.veto(pr, Veto{Verb: Uncordoned}, "uncordoned/"+run.Job, "Somebody uncordoned the node, which cancels the repair. The bot will not cordon it again for this fault.")
 	}

@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -45,9 +44,12 @@ func problemButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
 	if p.Wait.Reason == incident.ReasonProtected {
 		return []bot.Button{button(inc, p.ProtectionID(), bot.AskNow, "Ask now")}
 	}
-	i := slices.IndexFunc(inc.Runs, func(r incident.Run) bool { return r.Problem == p.Key && !r.Probe && !r.Phase.Finished() })
-	if i >= 0 && p.Veto == nil {
-		return []bot.Button{button(inc, inc.Runs[i].Job, bot.Stop, "Stop")}
+	switch job := inc.Stoppable(p); {
+	case job == "" || p.Veto != nil:
+	case p.Wait.Reason == incident.ReasonParked:
+		return []bot.Button{button(inc, job, bot.Stop, "Uncordon")}
+	default:
+		return []bot.Button{button(inc, job, bot.Stop, "Stop")}
 	}
 	if p.State == incident.NeedsHuman && p.Veto != nil && p.Veto.Operation != "" {
 		return []bot.Button{HealButton(inc.Node.Name, inc.Node.UID, p.Veto.Operation, "Request "+p.Veto.Operation+" after all")}

@@ -98,6 +98,8 @@ func (c *crowd) place(id string, now time.Time) placement {
 	switch {
 	case !m.foldable:
 		return placement{}
+	case c.storm.Members[id] && c.storm.Settled && m.stuckAt.After(c.lastJoined.Add(settleAfter)) && m.stuckAt.After(c.lastHeld.Add(c.lull)):
+		return placement{} // an edit of the old message would call nobody
 	case c.storm.Members[id]:
 		return placement{folded: true, storm: c.storm.notice}
 	case !c.storm.EndedAt.IsZero():

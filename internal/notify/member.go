@@ -24,12 +24,21 @@ type member struct {
 	filedUnder string
 	// arrived is when it became foldable, and heldSince when it became held.
 	arrived, heldSince time.Time
+	// stuckAt is when it last called for a person.
+	stuckAt time.Time
 }
 
 func (d *delivery) member() member {
 	lead := d.inc.Lead()
+	var stuckAt time.Time
+	for _, entry := range d.inc.Timeline {
+		if entry.Kind == incident.EntryStuck && lead.State == incident.NeedsHuman {
+			stuckAt = entry.At
+		}
+	}
 	return member{
-		id: d.id, node: d.inc.Node, state: lead.State, cause: lead.Title, wait: lead.Wait,
+		stuckAt: stuckAt,
+		id:      d.id, node: d.inc.Node, state: lead.State, cause: lead.Title, wait: lead.Wait,
 		held:     d.inc.InStorm && d.inc.Announced() && !lead.State.Ended(),
 		foldable: !d.hasCard() && !d.cardless() && !demandsCard(d.inc),
 		hasCard:  d.sent.TS != "", filedUnder: d.sent.Storm,

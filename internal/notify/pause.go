@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -75,8 +76,13 @@ func pausePage(pause policy.Pause) bot.Page {
 	if !pause.Until.IsZero() {
 		until = bot.Say(bot.Text("No repair starts until "), bot.At(pause.Until), bot.Text("."))
 	}
-	until.Buttons = []bot.Button{{Action: bot.Resume, Label: "Resume", Value: "resume"}}
+	until.Buttons = []bot.Button{ResumeButton(pause)}
 	return bot.Page{Tone: bot.ToneWaiting, Headline: "repairs are paused", Subline: pausedBy(pause), Sections: []bot.Section{{Lines: []bot.Line{until}}}}
+}
+
+// ResumeButton names the pause that it is for, since an old message keeps its buttons.
+func ResumeButton(pause policy.Pause) bot.Button {
+	return bot.Button{Action: bot.Resume, Label: "Resume", Value: fmt.Sprint("since-", pause.Since.Unix()), Confirm: "Repairs start again on every node."}
 }
 
 func pastPausePage(pause policy.Pause) bot.Page {

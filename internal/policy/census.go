@@ -30,6 +30,8 @@ type Fleet struct {
 	Starts   []time.Time
 	// LastRepair is when the latest job that is not read-only was created.
 	LastRepair time.Time
+	// Asks counts, by fault, the other nodes that have an ask out. The census does not know it.
+	Asks map[string]int
 	// Uncured names, by operation, the nodes that it has failed to cure since it last cured one.
 	Uncured map[string][]string
 }

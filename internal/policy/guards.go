@@ -95,6 +95,15 @@ func (l Limits) Hourly(fleet Fleet) *Wait {
 		"Jobs started in the last hour: %d, and limits.maxJobsPerHour is %d. This one waits.", started, l.MaxJobsPerHour)}
 }
 
+// Asks holds a new ask about a fault while enough like it are unanswered, so that they bury no other.
+func (l Limits) Asks(fleet Fleet, fault string) *Wait {
+	if open := fleet.Asks[fault]; open >= l.MaxAsks {
+		return &Wait{Reason: "too-many-asks", Text: fmt.Sprintf(
+			"Other nodes with an ask about this fault: %d, and limits.maxAsks is %d. This one is asked about when one of those is settled.", open, l.MaxAsks)}
+	}
+	return nil
+}
+
 // Attempts stops a repair that keeps being needed, given how many this fault and this node have had.
 func (l Limits) Attempts(ofFault, ofNode int) *Wait {
 	var text string

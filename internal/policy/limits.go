@@ -14,10 +14,10 @@ type Limits struct {
 	MaxUnhealthy, MaxUnhealthyPerZone, MaxUnhealthyPerPool Share
 	MaxParked                                              Share
 
-	MaxDisrupted, MaxControlPlane   int
-	MaxJobs, MaxJobsPerHour         int
-	MaxAttempts, MaxAttemptsPerNode int
-	MaxBlips, MaxFailedNodes        int
+	MaxDisrupted, MaxControlPlane    int
+	MaxJobs, MaxJobsPerHour, MaxAsks int
+	MaxAttempts, MaxAttemptsPerNode  int
+	MaxBlips, MaxFailedNodes         int
 }
 
 // Share is a count or a percentage of nodes, with the name of the field that sets it.
@@ -58,6 +58,7 @@ func LimitsOf(spec *v1beta1.Limits) Limits {
 		MaxControlPlane:     int(ptr.Deref(spec.MaxControlPlane, 1)),
 		MaxJobs:             int(ptr.Deref(spec.MaxJobs, 10)),
 		MaxJobsPerHour:      int(ptr.Deref(spec.MaxJobsPerHour, 120)),
+		MaxAsks:             int(ptr.Deref(spec.MaxAsks, 20)),
 		MaxAttempts:         attempts,
 		MaxAttemptsPerNode:  perNode,
 		MaxBlips:            int(ptr.Deref(spec.MaxBlips, 4)),

@@ -45,12 +45,17 @@ func causesIn(t *testing.T, output string) map[string]string {
 
 func TestEveryCauseReadsTheSameLivePastedAndOnTheCard(t *testing.T) {
 	box := lease(t)
-	box.applyRules(`{mode: observe}`)
+	box.applyRules(`{mode: observe, limits: {maxUnhealthy: 100%}}`)
 	want, nodes := map[string]string{}, []*node{}
 	for _, cause := range slices.DeleteFunc(diagnosis.Causes(), func(c diagnosis.Cause) bool { return c == diagnosis.Unknown }) {
 		n := box.freshNode()
 		n.fault(string(cause), "")
 		want[n.name], nodes = string(cause), append(nodes, n)
+		if len(nodes)%7 == 0 { // any more at once would be one storm message
+			for _, earlier := range nodes {
+				earlier.awaitCard()
+			}
+		}
 	}
 	well := box.freshNode()
 	want[well.name] = "healthy"

@@ -32,7 +32,7 @@ func TestRecordedPayloads(t *testing.T) {
 			case strings.Contains(frame, `"block_actions"`):
 				share(t).replayClick(frame)
 			case strings.Contains(frame, `"slash_commands"`):
-				wantText(t, "the answer", string(share(t).send(frame)), "noderepair watches the nodes of demo")
+				wantText(t, "the answer", string(share(t).send(frame)), "It answers to `/noderepair`")
 			case strings.Contains(frame, `"view_submission"`):
 				wantText(t, "the answer to another app's form", string(share(t).send(frame)), "did nothing")
 			default:

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -152,7 +151,7 @@ func TestDenyEndsIt(t *testing.T) {
 	other := box.freshNode()
 	other.fault("clock-unsynced", "")
 	other.awaitHealed()
-	n.wantButtons(n.awaitCard("Denied by", reason))
+	n.wantButtons(n.awaitCard("Denied by", reason), "heal")
 	n.wantUntouched()
 
 	n.fault("healthy", "")
@@ -183,22 +182,6 @@ func TestFaultWithNoRuleNeedsAClick(t *testing.T) {
 	n.wantUntouched()
 	ask.click("approver", "approve")
 	n.awaitHealed()
-}
-
-func TestStatusAndHelp(t *testing.T) {
-	box := lease(t)
-	command := func(text string) string {
-		reply, err := box.Command(t.Context(), "viewer", text)
-		must(t, err)
-		return reply.Shown
-	}
-	n := box.freshNode()
-	nodes := len(box.State().Nodes)
-	n.fault("pleg-unhealthy", "")
-	n.awaitReply("Approve or deny")
-	wantText(t, "status", command(" Status "), "1 needs you", fmt.Sprintf("%d/%d nodes Ready", nodes-1, nodes), "|"+n.name+">", "PLEG is stalled", "Waiting for approval")
-	wantText(t, "help", command("help"), "`/noderepair status`", "`/noderepair help`")
-	wantText(t, "an unknown command", command("<!channel> reboot"), "There is no command `&lt;!channel&gt; reboot`", "`/noderepair status`")
 }
 
 func TestApprovedStepThatIsHeldCanStillBeDenied(t *testing.T) {

@@ -63,6 +63,13 @@ spec:
               limits:
                 description: Limits count only on default-node-repairer.
                 properties:
+                  maxAsks:
+                    description: MaxAsks is how many nodes with the same fault may
+                      have an ask out at once, expired ones included. The default
+                      is 20.
+                    format: int32
+                    minimum: 1
+                    type: integer
                   maxAttempts:
                     description: MaxAttempts is how many repairs one fault may get
                       on a node in 24 hours, across relapses. The default is 3.
