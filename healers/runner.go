@@ -26,7 +26,10 @@ type Config struct {
 	Cluster corev1client.CoreV1Interface
 	// Endpoint is the URL of OOS. Empty means https://oos.REGION.aliyuncs.com.
 	Endpoint string
-	// Without an access key, Check refuses every node.
+	// VPC chooses the endpoints of OOS and STS that are reached from inside a VPC.
+	VPC         bool
+	Credentials Credentials
+	// These stand in for a nil Credentials.AccessKey.
 	AccessKeyID, AccessKeySecret string
 	// PollInterval is the time between looks at an execution, and the first back-off. The default is 5s.
 	PollInterval time.Duration
