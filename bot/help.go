@@ -2,6 +2,7 @@ package bot
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,7 @@ type usage struct {
 
 var usages = []usage{
 	{verb: "status", args: "[NODE]", does: "the fleet and what needs a person, or one node"},
+	{verb: "status", args: "all", does: "the fleet, with a line for each sick node"},
 	{verb: "why", args: "NODE", does: "what happens next, or why nothing does"},
 	{verb: "diagnose", args: "NODE", does: "what is wrong now, and repairs to pick from"},
 	{verb: "history", args: "[NODE]", does: "past incidents, and what worked"},
@@ -55,12 +57,10 @@ func helpPage(command string) Page {
 // typoPage shows the verb that was meant, or else all of them.
 func typoPage(command string, err error) Page {
 	page := helpPage(command)
-	page.Headline, page.Subline = err.Error(), Line{}
+	page.Tone, page.Headline, page.Subline = ToneAsk, err.Error(), Line{}
 	slip, _ := errors.AsType[*typo](err)
-	for _, u := range usages {
-		if slip != nil && u.verb == slip.meant {
-			page.Sections = []Section{{Lines: []Line{u.line(command), usage{verb: helpVerb, does: "all commands"}.line(command)}}}
-		}
+	if i := slices.IndexFunc(usages, func(u usage) bool { return slip != nil && u.verb == slip.meant }); i >= 0 {
+		page.Sections = []Section{{Lines: []Line{usages[i].line(command), usage{verb: helpVerb, does: "all commands"}.line(command)}}}
 	}
 	return page
 }

@@ -35,7 +35,7 @@ type Line struct {
 	Buttons []Button
 }
 
-// Span is a piece of a line: a person, a time, or else text.
+// Span is a piece of a line: a person, a channel, a time, or else text.
 type Span struct {
 	Text       string
 	Bold, Code bool
@@ -45,6 +45,8 @@ type Span struct {
 	At time.Time
 	// User is shown as a mention, which in a new message notifies them. Their ID may be a user group's.
 	User *User
+	// Channel is the id of a channel, which is shown by its name.
+	Channel string
 }
 
 // Text is a span of formatted text.

@@ -3,6 +3,7 @@ package bot
 import (
 	"cmp"
 	"net/url"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -41,6 +42,8 @@ func (s Span) markup() (text string, whole bool) {
 	switch {
 	case s.User != nil:
 		return names(*s.User), true
+	case s.Channel != "":
+		return channelLink(s.Channel), true
 	case !s.At.IsZero():
 		return dateAndClock(s.At), true
 	}
@@ -58,6 +61,16 @@ func (s Span) markup() (text string, whole bool) {
 		text = bold(text)
 	}
 	return before + text + after, len(inert(words)) <= maxSentence
+}
+
+var linkableChannel = regexp.MustCompile(`^[CG][A-Z0-9]{1,24}$`)
+
+// channelLink shows anything but a channel's id as text.
+func channelLink(id string) string {
+	if !linkableChannel.MatchString(id) {
+		return plainWithin(id, maxName)
+	}
+	return "<#" + id + ">"
 }
 
 // padding parts text from the spaces around it, since Slack takes no emphasis that has them inside.
@@ -109,6 +122,8 @@ func (s Span) transcript() string {
 	switch {
 	case s.User != nil:
 		return cmp.Or(s.User.Name, s.User.ID, "someone")
+	case s.Channel != "":
+		return s.Channel
 	case !s.At.IsZero():
 		return s.At.UTC().Format(utcDateAndClock)
 	case linkable(s.Link):

@@ -93,7 +93,7 @@ func (d *Desk) answer(ctx context.Context, c *call) bot.Page {
 	case "history":
 		return d.history(c)
 	case "rules":
-		return rulesPage(d.Engine.Rules(), d.conditions())
+		return rulesPage(d.Engine.Rules(), d.conditions(), c.Mention)
 	case "digest":
 		return d.digest(ctx)
 	case "heal":

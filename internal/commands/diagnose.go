@@ -38,7 +38,7 @@ func diagnosisPage(look *engine.Look, rules *policy.Rules, c conditions) bot.Pag
 }
 
 func findingSection(look *engine.Look, rules *policy.Rules, fault *policy.Fault) bot.Section {
-	cause := say(bot.Code(fault.Key)).text(" %s", fault.Summary)
+	cause := say(bot.Code(fault.Key)).text(": %s", fault.Summary)
 	cause.Code = strings.Join(fault.Evidence, "\n")
 	lines := []bot.Line{cause.Line}
 	if ops := suggestions(rules, *fault); len(ops) > 0 {
@@ -51,6 +51,9 @@ func findingSection(look *engine.Look, rules *policy.Rules, fault *policy.Fault)
 	}
 	if fault.Advice != "" {
 		lines = append(lines, plain("By hand: "+fault.Advice))
+	}
+	if len(look.Faults) == 1 {
+		return bot.Section{Lines: lines} // the headline has its title
 	}
 	return bot.Section{Heading: fault.Title, Lines: lines}
 }

@@ -77,7 +77,7 @@ func (d *Desk) request(ctx context.Context, c *call, look *engine.Look, operatio
 // operationsPage offers the operation that was meant, or else all of them. Nothing is requested on a guess.
 func operationsPage(look *engine.Look, rules *policy.Rules, typed string) bot.Page {
 	headline, suggested := "which repair for "+look.Node.Name+"?", suggestions(rules, look.Faults...)
-	others := slices.DeleteFunc(rules.Operations(), func(op policy.Operation) bool { return hasOperation(suggested, op.Name) })
+	others := lowRiskFirst(slices.DeleteFunc(rules.Operations(), func(op policy.Operation) bool { return hasOperation(suggested, op.Name) }))
 	if typed != "" {
 		headline = "there is no operation " + quoted(typed)
 	}
@@ -91,6 +91,19 @@ func operationsPage(look *engine.Look, rules *policy.Rules, typed string) bot.Pa
 		page.Sections[1].Heading = "Others"
 	}
 	return page
+}
+
+// lowRiskFirst keeps a reboot from lying under the thumb.
+func lowRiskFirst(ops []policy.Operation) []policy.Operation {
+	var low, disruptive []policy.Operation
+	for _, op := range ops {
+		if op.Disruptive() {
+			disruptive = append(disruptive, op)
+		} else {
+			low = append(low, op)
+		}
+	}
+	return append(low, disruptive...)
 }
 
 // suggestions returns the faults' ladders, whose risks are fitted to the node, and then what else diagnosis suggests.
@@ -117,7 +130,7 @@ func hasOperation(ops []policy.Operation, name string) bool {
 
 func offers(look *engine.Look, ops []policy.Operation) (lines []bot.Line) {
 	for _, op := range ops {
-		line := bullet(bot.Code(op.Name)).text(" (%s) %s", riskOf(op), op.Description).Line
+		line := bullet(bot.Code(op.Name)).text(": %s", op.Description).Line
 		line.Buttons = []bot.Button{notify.HealButton(look.Node.Name, look.Node.UID, op.Name, fmt.Sprintf("%s (%s)", op.Name, riskOf(op)))}
 		lines = append(lines, line)
 	}

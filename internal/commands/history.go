@@ -9,6 +9,7 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // maxHistory is how many incidents an answer reads, so that it is as quick with 100,000 on file.
@@ -53,12 +54,13 @@ func historyPage(node target, past []incident.Incident, c conditions, link linke
 	return page
 }
 
-// cures says how often each operation has cured, of the times that it was tried.
+// cures says how often each operation has cured, of the times that it was tried on a fault and the result is known.
 func cures(past []incident.Incident) bot.Line {
 	tried, cured := map[string]int{}, map[string]int{}
 	for _, inc := range past {
 		for _, run := range inc.Runs {
-			if run.OnLadder() && run.Phase.Finished() && run.Phase != v1beta1.PhaseCancelled {
+			judged := run.Outcome != "" || run.Outlasted
+			if judged && run.OnLadder() && run.Phase != v1beta1.PhaseCancelled && run.Problem != policy.KeyRequested {
 				tried[run.Operation]++
 			}
 			if run.Outcome == v1beta1.OutcomeCured {

@@ -38,7 +38,7 @@ func TestStatus(t *testing.T) {
 	c.pause, c.blindSince = policy.Pause{On: true, By: approver, Since: noon, Reason: "Upgrade"}, noon
 	c.desk.Warnings = []string{"The bot has no cloud credentials."}
 	c.setRules(v1beta1.Rule{Detector: v1beta1.Detector{Type: v1beta1.DetectCause, Cause: "plg"}})
-	wantText(t, c.run("status"), "1 needs you, 2 open · 4/5 nodes Ready · paused · blind · node-2: Waiting for approval · node-1: Repairing\n", "The bot is blind since 12:00",
+	wantText(t, c.run("status"), "1 needs you, 2 open · 4/5 nodes Ready · paused · blind\n", "The bot is blind since 12:00",
 		"paused by @ann since 12:00, until resumed. Reason: Upgrade [Resume]",
 		"Needs you\n<https://inc-node-2|node-2> · PLEG is stalled · Waiting for approval · since 11:50",
 		"Open\n<https://inc-node-1|node-1> · PLEG is stalled · Repairing", "node-3 · PLEG is stalled · Joining",
@@ -67,6 +67,8 @@ func TestStatusOfAStormIsShortAndBuriesNoAsk(t *testing.T) {
 	if lines := strings.Count(shown(page), "\n"); lines > 20 || lookups > 20 {
 		t.Errorf("%d lines and %d look-ups, want at most 20 of each", lines, lookups)
 	}
+	f.open, f.blind = f.open[1:], true
+	wantText(t, statusPage(f, func(string) string { return "" }), "999 open, and repairs are held", "!none needs you")
 	f.inFull = true
 	wantText(t, statusPage(f, func(string) string { return "" }), "\nnode-899 · ", "\nnode-998 · ", "!more")
 }

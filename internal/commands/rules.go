@@ -7,15 +7,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
-func rulesPage(rules *policy.Rules, c conditions) bot.Page {
+// rulesPage gives only the ids of approvers if it is public, since a mention would wake them.
+func rulesPage(rules *policy.Rules, c conditions, public bool) bot.Page {
+	approver := mentionOf
+	if public {
+		approver = bot.Code
+	}
 	var listed, wrong []bot.Line
 	for _, rule := range rules.List() {
-		listed = append(listed, ruleLine(&rule))
+		listed = append(listed, ruleLine(&rule, approver))
 	}
 	for _, mistake := range mistakes(rules) {
 		wrong = append(wrong, toned(bot.ToneFailed, text(mistake)).Line)
@@ -40,16 +46,19 @@ func mistakes(rules *policy.Rules) (sentences []string) {
 	return sentences
 }
 
-func ruleLine(rule *policy.RuleSummary) bot.Line {
+func ruleLine(rule *policy.RuleSummary, approver func(id string) bot.Span) bot.Line {
 	line := bullet(bot.Bold(rule.Detector)).text("%s: %s ", switches(rule.Paused, rule.Observe), course(rule.Wait, rule.Ladder))
 	if rule.Selector != "" {
 		line = line.add(text("Only on "), bot.Code(rule.Selector), text(". "))
 	}
 	if rule.Channel != "" {
-		line = line.text("Cards go to channel %s. ", rule.Channel)
+		line = line.add(text("Cards go to "), bot.Span{Channel: rule.Channel}, text(". "))
 	}
 	if len(rule.Approvers) > 0 {
-		line = line.text("Approvers: %s. ", strings.Join(rule.Approvers, ", "))
+		line = line.text("Approvers: ").list(spansOf(first(rule.Approvers, maxNamed), approver), len(rule.Approvers)).text(". ")
+	}
+	if rule.Name == v1beta1.DefaultRepairerName+"/"+rule.Detector {
+		return line.Line // its name says nothing new
 	}
 	return line.add(bot.Code(rule.Name)).Line
 }

@@ -14,10 +14,9 @@ import (
 // These keep the status to a few screens of a phone, however many nodes are sick.
 const (
 	// groupAbove is how many nodes with one cause and state still get a line each.
-	groupAbove    = 3
-	maxOpenLines  = 12
-	maxNotes      = 5
-	maxInHeadline = 3
+	groupAbove   = 3
+	maxOpenLines = 12
+	maxNotes     = 5
 )
 
 // fleet is what the status is drawn from.
@@ -67,6 +66,7 @@ func (d *Desk) fleet() (*fleet, error) {
 	f := &fleet{conditions: d.conditions(), storm: rules.Limits.Storm(d.Engine.Fleet()), warnings: slices.Concat(d.Warnings, mistakes(rules))}
 	f.ready, f.nodes = d.Engine.Ready()
 	f.sort(slices.Concat(active, d.Engine.Unannounced()))
+	f.storm = cmp.Or(f.storm, localStorm(f.open))
 	for _, node := range d.Nodes() {
 		if incident.HasMarks(node.Annotations) {
 			f.marked = append(f.marked, incident.Identify(node, f.now))
@@ -74,6 +74,14 @@ func (d *Desk) fleet() (*fleet, error) {
 	}
 	slices.SortFunc(f.marked, func(a, b *incident.Node) int { return byName(a.Name, b.Name) })
 	return f, nil
+}
+
+// localStorm returns the wait of a node that the limit of its zone or its pool holds, if there is one.
+func localStorm(open []row) *policy.Wait {
+	if i := slices.IndexFunc(open, func(r row) bool { return r.lead.Wait.Reason == policy.ReasonStorm }); i >= 0 {
+		return &open[i].lead.Wait
+	}
+	return nil
 }
 
 // sort files each node under open or watched, the most urgent first. A node that is listed twice counts as it comes first.
@@ -138,33 +146,28 @@ func (f *fleet) tone() bot.Tone {
 }
 
 func (f *fleet) headline(needed int) string {
-	parts := []string{summary(needed, len(f.open)), fmt.Sprintf("%d/%d nodes Ready", f.ready, f.nodes)}
+	parts := []string{f.summary(needed), fmt.Sprintf("%d/%d nodes Ready", f.ready, f.nodes)}
 	if f.pause.On {
 		parts = append(parts, "paused")
 	}
 	if f.blind {
 		parts = append(parts, "blind")
 	}
-	// The headline is all that a notification shows, and all that a script finds in the answer's text.
-	for _, group := range first(grouped(f.open), maxInHeadline) {
-		subject := group[0].Node.Name
-		if len(group) > 1 {
-			subject = incident.Count(len(group), "node")
-		}
-		_, label := standing(&group[0].lead)
-		parts = append(parts, subject+": "+label)
-	}
 	return strings.Join(parts, " · ")
 }
 
-func summary(needed, open int) string {
+// summary does not say that none needs a person while the bot cannot repair.
+func (f *fleet) summary(needed int) string {
+	open := len(f.open)
 	switch {
-	case open == 0:
-		return "no open incidents"
-	case needed == 0:
-		return fmt.Sprintf("%d open, none needs you", open)
 	case needed == 1:
 		return fmt.Sprintf("1 needs you, %d open", open)
+	case needed > 1:
+		return fmt.Sprintf("%d need you, %d open", needed, open)
+	case f.blind || f.storm != nil:
+		return fmt.Sprintf("%d open, and repairs are held", open)
+	case open == 0:
+		return "no open incidents"
 	}
-	return fmt.Sprintf("%d need you, %d open", needed, open)
+	return fmt.Sprintf("%d open, none needs you", open)
 }

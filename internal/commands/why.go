@@ -33,7 +33,12 @@ func nodePage(look *engine.Look, limits policy.Limits, c conditions, link linker
 	page.Subline = subline.Line
 
 	for _, problem := range problems {
-		page.Sections = append(page.Sections, bot.Section{Lines: problemLines(look, &problem)})
+		tone, label := standing(&problem)
+		title := toned(tone, bot.Bold(problem.Title)).text(" · %s", label).time(" · since ", problem.FirstSeen)
+		if len(problems) == 1 {
+			title = say().time("Since ", problem.FirstSeen) // the headline has said the rest
+		}
+		page.Sections = append(page.Sections, bot.Section{Lines: append([]bot.Line{title.Line}, problemLines(look, &problem)...)})
 	}
 	for _, fault := range look.Faults {
 		if !slices.ContainsFunc(problems, func(p incident.Problem) bool { return p.Key == fault.Key }) {
@@ -111,11 +116,7 @@ func whereabouts(look *engine.Look, now time.Time) sentence {
 }
 
 func problemLines(look *engine.Look, p *incident.Problem) []bot.Line {
-	tone, label := standing(p)
-	lines := []bot.Line{
-		toned(tone, bot.Bold(p.Title)).text(" · %s", label).time(" · since ", p.FirstSeen).Line,
-		say(text(p.Wait.Text)).deadline(p).Line,
-	}
+	lines := []bot.Line{say(text(p.Wait.Text)).deadline(p).Line}
 	if tried := triedLine(&look.Incident, p.Key); tried != nil {
 		lines = append(lines, *tried)
 	}

@@ -76,9 +76,7 @@ func quoted(typed string) string { return fmt.Sprintf("“%.64s”", typed) }
 
 func example(command string) bot.Line { return bot.Say(text("Try "), bot.Code(command), text(".")) }
 
-func people(ids []string) []bot.Span {
-	return spansOf(ids, func(id string) bot.Span { return bot.Person(bot.User{ID: id}) })
-}
+func mentionOf(id string) bot.Span { return bot.Person(bot.User{ID: id}) }
 
 func spansOf[T any](items []T, span func(T) bot.Span) []bot.Span {
 	spans := make([]bot.Span, len(items))
@@ -121,7 +119,7 @@ func (d *Desk) refused(what string, err error, ruleApprovers ...string) bot.Page
 	case len(approvers) == 0:
 		page.Subline = plain("No approvers are set. Add Slack user ids or user group ids to --approvers, and restart the bot.")
 	default:
-		page.Subline = say(text("Ask one of the approvers: ")).list(people(first(approvers, maxNamed)), len(approvers)).text(".").Line
+		page.Subline = say(text("Ask one of the approvers: ")).list(spansOf(first(approvers, maxNamed), mentionOf), len(approvers)).text(".").Line
 	}
 	return page
 }

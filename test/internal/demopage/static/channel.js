@@ -23,12 +23,14 @@ let messages = [];
 let users = [];
 /** @type {import("./api.js").Group[]} */
 let groups = [];
+/** @type {import("./api.js").State["channels"]} */
+let channels = [];
 /** @type {import("./api.js").Snapshot["homes"]} */
 let homes = {};
 /** The ts of the open thread's parent, or "". */
 let openThread = "";
 
-const reader = () => ({ users, groups, name: field("user").value });
+const reader = () => ({ users, groups, channels, name: field("user").value });
 
 /** The first message of the open thread, if there is one. */
 export const threadParent = () => messages.find((m) => m.ts === openThread);
@@ -39,6 +41,7 @@ export function drawChannel({ state, messages: latest, views, homes: published }
   messages = latest;
   users = state.users;
   groups = state.groups;
+  channels = state.channels;
   homes = published;
   patch(byId("topic"), `Sick nodes in the cluster ${state.cluster}, and what is being done about them`);
   patch(byId("user"), ...users.map((user) => h("option", { value: user.name }, `${user.name} (${standing(user)})`)));

@@ -6,7 +6,8 @@ import { h } from "./dom.js";
 
 /**
  * @typedef {import("./dom.js").Child} Child
- * @typedef {{users: import("./api.js").User[], groups: import("./api.js").Group[], name: string}} Reader
+ * @typedef {{users: import("./api.js").User[], groups: import("./api.js").Group[],
+ *   channels: import("./api.js").State["channels"], name: string}} Reader
  *   Who reads, and whom they know.
  */
 
@@ -100,6 +101,7 @@ const controls = (text, reader) =>
  */
 function control(sequence, reader) {
   const [target, label = target] = sequence.split(/\|(.*)/);
+  if (target.startsWith("#")) return channelMention(target.slice(1), reader);
   const [, kind, id] = MENTION.exec(target) ?? [];
   if (id) return kind === "@" ? userMention(id, reader) : groupMention(id, reader);
   const [, seconds, template] = /^!date\^(\d{1,11})\^([^^]+)/.exec(target) ?? [];
@@ -108,6 +110,10 @@ function control(sequence, reader) {
 
 /** @type {(name: string, isMe: boolean) => Child} */
 const mention = (name, isMe) => h("span", { class: isMe ? "mention me" : "mention" }, `@${name}`);
+
+/** @type {(id: string, reader: Reader) => Child} */
+const channelMention = (id, reader) =>
+  h("span", { class: "mention" }, `#${reader.channels.find((known) => known.id === id)?.name ?? id}`);
 
 /** @type {(id: string, reader: Reader) => Child} */
 const userMention = (id, reader) => {
