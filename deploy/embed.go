@@ -2,7 +2,10 @@
 // it from any directory.
 package deploy
 
-import "embed"
+import (
+	"embed"
+	"io/fs"
+)
 
 // Chart is the Helm chart. Its files are under "chart/".
 //
@@ -13,3 +16,13 @@ var Chart embed.FS
 //
 //go:embed slack-manifest.yaml
 var SlackManifest []byte
+
+// CRDs returns the chart's CustomResourceDefinitions: one YAML document each, in order of name.
+func CRDs() [][]byte {
+	paths, _ := fs.Glob(Chart, "chart/crds/*.yaml") // the pattern is well formed
+	documents := make([][]byte, len(paths))
+	for i, path := range paths {
+		documents[i], _ = Chart.ReadFile(path) // an embedded file can always be read
+	}
+	return documents
+}

@@ -12,11 +12,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/noderepair/noderepair/internal/version"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := rootCommand().ExecuteContext(ctx)
+	err := invokedAs(rootCommand(), os.Args).ExecuteContext(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "noderepair:", printableLines(err.Error()))
@@ -56,10 +58,14 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "noderepair",
 		Short:         "Diagnose and repair Kubernetes nodes, with approvals in Slack",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand(), auditCommand())
+	root.SetVersionTemplate(versionLine())
+	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand(), auditCommand(),
+		manifestCommand(), crdsCommand(), releaseCommand(), versionCommand())
+	eachCommand(root, completeChoices)
 	return root
 }
