@@ -23,6 +23,14 @@ rules:
 - apiGroups: [apps]
   resources: [deployments, replicasets, statefulsets]
   verbs: [list]
+# Doctor tells our schema from ACK's. It finds ACK's add-on among the Deployments above.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+  - nodejobs.nodes.alibabacloud.com
+  - nodeoperations.nodes.alibabacloud.com
+  - noderepairers.nodes.alibabacloud.com
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -68,7 +76,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: noderepair
-  namespace: {{ .Release.Namespace | quote }}
+  namespace: {{ include "noderepair.rulesNamespace" . | quote }}
   labels:
     {{- include "noderepair.labels" . | nindent 4 }}
 rules:
@@ -100,7 +108,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: noderepair
-  namespace: {{ .Release.Namespace | quote }}
+  namespace: {{ include "noderepair.rulesNamespace" . | quote }}
   labels:
     {{- include "noderepair.labels" . | nindent 4 }}
 roleRef:

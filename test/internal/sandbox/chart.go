@@ -65,7 +65,9 @@ func (s *Sandbox) renderChart(ctx context.Context) ([]unstructured.Unstructured,
 	if err := os.CopyFS(dir, deploy.Chart); err != nil {
 		return nil, err
 	}
-	rendered, err := s.runTool(ctx, nil, "helm", "template", release, filepath.Join(dir, "chart"), "--namespace", Namespace, "--include-crds")
+	// The bot runs as a child process. A pod of it would make the simulated nodes differ.
+	rendered, err := s.runTool(ctx, nil, "helm", "template", release, filepath.Join(dir, "chart"),
+		"--namespace", Namespace, "--include-crds", "--set", "runInCluster=false")
 	if err != nil {
 		return nil, err
 	}
