@@ -1,5 +1,12 @@
 package healers
 
+import (
+	"fmt"
+	"time"
+
+	"github.com/noderepair/noderepair/healers/internal/oos"
+)
+
 // The values of Credentials.Source.
 const (
 	SourceAccessKey  = "access-key"
@@ -21,4 +28,16 @@ type Credentials struct {
 	RAMRole string
 	// STSEndpoint and MetadataEndpoint are URLs that replace Alibaba Cloud's own.
 	STSEndpoint, MetadataEndpoint string
+}
+
+func (c Credentials) keys(vpc bool, now func() time.Time) (oos.Keys, error) {
+	switch c.Source {
+	case "", SourceAccessKey:
+		return oos.AccessKey(c.AccessKey)
+	case SourceRRSA:
+		return oos.RRSA{RoleARN: c.RoleARN, ProviderARN: c.OIDCProviderARN, TokenFile: c.OIDCTokenFile, Endpoint: c.STSEndpoint, VPC: vpc}.Keys(now)
+	case SourceECSRAMRole:
+		return oos.ECSRole{Name: c.RAMRole, Endpoint: c.MetadataEndpoint}.Keys(now)
+	}
+	return nil, fmt.Errorf("%.40q is not a source of cloud credentials: choose %s, %s or %s", c.Source, SourceAccessKey, SourceRRSA, SourceECSRAMRole)
 }

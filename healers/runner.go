@@ -24,13 +24,11 @@ type Config struct {
 	Jobs JobWriter
 	// Cluster is for cordons, drains and reboots. Without it, a job that has one is cancelled.
 	Cluster corev1client.CoreV1Interface
-	// Endpoint is the URL of OOS. Empty means https://oos.REGION.aliyuncs.com.
+	// Endpoint is the URL of OOS. Empty means that of the node's region.
 	Endpoint string
 	// VPC chooses the endpoints of OOS and STS that are reached from inside a VPC.
 	VPC         bool
 	Credentials Credentials
-	// These stand in for a nil Credentials.AccessKey.
-	AccessKeyID, AccessKeySecret string
 	// PollInterval is the time between looks at an execution, and the first back-off. The default is 5s.
 	PollInterval time.Duration
 	// LookupTimeout is how long OOS must keep denying all knowledge of a step that
@@ -68,11 +66,6 @@ func NewRunner(config Config) (*Runner, error) {
 	if min(config.PollInterval, config.LookupTimeout, config.StartTimeout, config.DrainTimeout, config.BootTimeout) < 0 {
 		return nil, errors.New("a poll interval or time-out is negative: give a positive duration")
 	}
-	client, err := oos.New(config.Endpoint, config.AccessKeyID, config.AccessKeySecret)
-	if err != nil {
-		return nil, err
-	}
-	client.Called = config.Called
 	config.PollInterval = cmp.Or(config.PollInterval, 5*time.Second)
 	config.LookupTimeout = cmp.Or(config.LookupTimeout, 3*time.Minute)
 	config.StartTimeout = cmp.Or(config.StartTimeout, 10*time.Minute)
@@ -81,10 +74,18 @@ func NewRunner(config Config) (*Runner, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
+	keys, err := config.Credentials.keys(config.VPC, config.Now)
+	if err != nil {
+		return nil, err
+	}
+	client, err := oos.New(oos.Config{Endpoint: config.Endpoint, VPC: config.VPC, Keys: keys, Called: config.Called})
+	if err != nil {
+		return nil, err
+	}
 	return &Runner{config: config, oos: client, waits: waits{now: config.Now, base: config.PollInterval, byKey: map[string]*wait{}}}, nil
 }
 
-// Check says why no job can run on a node, in sentences that name the fix. It does no I/O.
+// Check says why no job can run on a node, in sentences that name the fix. It contacts nothing.
 func (r *Runner) Check(providerID string) error {
 	if _, obstacle := r.locate(providerID); obstacle != nil {
 		return obstacle
@@ -96,10 +97,9 @@ func (r *Runner) Check(providerID string) error {
 func (r *Runner) locate(providerID string) (oos.Instance, *oos.Error) {
 	const fixProviderID = "The cloud controller or the kubelet's --provider-id must set spec.providerID to REGION.INSTANCE, such as cn-hangzhou.i-bp1abc."
 	instance, ok := oos.ParseProviderID(providerID)
-	switch {
-	case !r.oos.HasCredentials():
-		return instance, refusal("The bot has no cloud credentials, so it cannot reach OOS",
-			"Set "+oos.KeyIDVariable+" and "+oos.SecretVariable+", and restart it.")
+	switch failure := r.oos.CheckKeys(); {
+	case failure != nil:
+		return instance, failure
 	case providerID == "":
 		return instance, refusal("The node has no provider id, so its ECS instance is not known", fixProviderID)
 	case !ok:

@@ -9,17 +9,27 @@ import (
 // noJobs is for Runners that never write.
 type noJobs struct{ JobWriter }
 
+func accessKey(id, secret string) Credentials {
+	return Credentials{AccessKey: func() (string, string) { return id, secret }}
+}
+
 func TestNewRunnerRefusals(t *testing.T) {
+	t.Setenv("ALIBABA_CLOUD_ECS_METADATA_DISABLED", "true")
+	t.Setenv("ALIBABA_CLOUD_OIDC_TOKEN_FILE", "not-the-runners-to-find")
 	for _, test := range []struct {
 		config      Config
 		debug, says string
 	}{
 		{config: Config{}, says: "Config.Jobs"},
 		{config: Config{Jobs: noJobs{}, PollInterval: -time.Second}, says: "positive"},
-		{config: Config{Jobs: noJobs{}, AccessKeyID: "id"}, says: "set both"},
-		{config: Config{Jobs: noJobs{}, AccessKeySecret: "secret"}, says: "set both"},
+		{config: Config{Jobs: noJobs{}, Credentials: accessKey("id", "")}, says: "set both"},
+		{config: Config{Jobs: noJobs{}, Credentials: accessKey("", "secret")}, says: "set both"},
 		{config: Config{Jobs: noJobs{}, Endpoint: "localhost:8080"}, says: "a scheme and a host"},
 		{config: Config{Jobs: noJobs{}, Endpoint: "http://localhost/v1"}, says: "a scheme and a host"},
+		{config: Config{Jobs: noJobs{}, Credentials: Credentials{Source: "default"}}, says: "choose access-key, rrsa or ecs-ram-role"},
+		{config: Config{Jobs: noJobs{}, Credentials: Credentials{Source: SourceRRSA, RoleARN: "role", OIDCProviderARN: "provider"}}, says: "ALIBABA_CLOUD_OIDC_TOKEN_FILE"},
+		{config: Config{Jobs: noJobs{}, Credentials: Credentials{Source: SourceECSRAMRole}}, says: "ALIBABA_CLOUD_ECS_METADATA_DISABLED"},
+		{config: Config{Jobs: noJobs{}, Credentials: Credentials{Source: SourceECSRAMRole, RAMRole: "acs:ram::1:role/bot", MetadataEndpoint: "http://localhost"}}, says: "not the ARN"},
 		{config: Config{Jobs: noJobs{}}, debug: "dara", says: `remove "dara" from DEBUG`},
 		{config: Config{Jobs: noJobs{}}, debug: "other,credential", says: `remove "credential" from DEBUG`},
 	} {
@@ -42,7 +52,7 @@ func TestCheck(t *testing.T) {
 		{"key", "", "no provider id"},
 		{"key", "kind://docker/node", `"kind://docker/node" does not name an ECS instance`},
 	} {
-		runner, err := NewRunner(Config{Jobs: noJobs{}, AccessKeyID: test.key, AccessKeySecret: test.key})
+		runner, err := NewRunner(Config{Jobs: noJobs{}, Credentials: accessKey(test.key, test.key)})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -65,13 +65,7 @@ func (r *Runner) preflight(ctx context.Context, s step) (oos.Instance, *progress
 
 // start calls OOS. Only the Runner that has just marked the step may do so.
 func (r *Runner) start(ctx context.Context, s step, instance oos.Instance) progress {
-	id, failure := r.oos.Start(ctx, oos.Request{
-		Region:      instance.Region,
-		Template:    r.template(s, instance),
-		ClientToken: s.key,
-		Tags:        map[string]string{stepTag: s.key, operationTag: oos.TagValue(s.Operation)},
-		Description: fmt.Sprintf("NodeJob %.200s", s.job.Name),
-	})
+	id, failure := r.oos.Start(ctx, r.request(s, instance))
 	switch {
 	case failure == nil:
 		r.waits.forget(s.key)
@@ -81,6 +75,16 @@ func (r *Runner) start(ctx context.Context, s step, instance oos.Instance) progr
 		return r.unconfirmed(s)
 	}
 	return r.notStarted(s, failure)
+}
+
+func (r *Runner) request(s step, instance oos.Instance) oos.Request {
+	return oos.Request{
+		Region:      instance.Region,
+		Template:    r.template(s, instance),
+		ClientToken: s.key,
+		Tags:        map[string]string{stepTag: s.key, operationTag: oos.TagValue(s.Operation)},
+		Description: fmt.Sprintf("NodeJob %.200s", s.job.Name),
+	}
 }
 
 // template does not depend on the time of the attempt, since a ClientToken must always come with the same request.

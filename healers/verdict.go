@@ -60,7 +60,7 @@ func (s step) judgeCommand(result v1beta1.StepResult, execution *oos.Execution) 
 }
 
 func (s step) instanceNotFound(result v1beta1.StepResult) progress {
-	return s.skipped(result, "OOS did not find the instance "+s.job.Spec.ProviderID+". Check that it exists and belongs to the access key's account")
+	return s.skipped(result, "OOS did not find the instance "+s.job.Spec.ProviderID+". Check that it exists and belongs to the bot's account")
 }
 
 func (s step) judgeMarker(result v1beta1.StepResult, word string) progress {

@@ -97,9 +97,13 @@ func builtin(name string) healers.Operation {
 	return all[slices.IndexFunc(all, func(operation healers.Operation) bool { return operation.Name == name })]
 }
 
+func accessKey(id, secret string) healers.Credentials {
+	return healers.Credentials{AccessKey: func() (string, string) { return id, secret }}
+}
+
 func (w *world) newRunner(change func(*healers.Config)) *healers.Runner {
 	w.Helper()
-	config := healers.Config{Jobs: w.jobs, Cluster: w.cluster.CoreV1(), Endpoint: w.server.URL, AccessKeyID: keyID, AccessKeySecret: keySecret, Now: w.now}
+	config := healers.Config{Jobs: w.jobs, Cluster: w.cluster.CoreV1(), Endpoint: w.server.URL, Credentials: accessKey(keyID, keySecret), Now: w.now}
 	if change != nil {
 		change(&config)
 	}

@@ -92,9 +92,9 @@ func TestARefusalNamesItsFix(t *testing.T) {
 		denied string
 		fix    string
 	}{
-		"wrong key":      {config: func(c *healers.Config) { c.AccessKeyID = "other" }, fix: "Set ALIBABA_CLOUD_ACCESS_KEY_ID to"},
-		"wrong secret":   {config: func(c *healers.Config) { c.AccessKeySecret = "other" }, fix: "Set ALIBABA_CLOUD_ACCESS_KEY_SECRET to"},
-		"no credentials": {config: func(c *healers.Config) { c.AccessKeyID, c.AccessKeySecret = "", "" }, fix: "no cloud credentials"},
+		"wrong key":      {config: func(c *healers.Config) { c.Credentials = accessKey("other", keySecret) }, fix: "Set ALIBABA_CLOUD_ACCESS_KEY_ID to"},
+		"wrong secret":   {config: func(c *healers.Config) { c.Credentials = accessKey(keyID, "other") }, fix: "Set ALIBABA_CLOUD_ACCESS_KEY_SECRET to"},
+		"no credentials": {config: func(c *healers.Config) { c.Credentials = healers.Credentials{} }, fix: "no cloud credentials"},
 		"may not list":   {denied: fakeoos.ListExecutions, fix: "Allow oos:ListExecutions"},
 		"may not start":  {denied: fakeoos.StartExecution, fix: "Allow oos:StartExecution"},
 	} {

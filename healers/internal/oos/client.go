@@ -4,8 +4,6 @@ package oos
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -21,38 +19,49 @@ import (
 const (
 	apiVersion   = "2019-06-01"
 	domainSuffix = "aliyuncs.com"
+	userAgent    = "noderepair"
 	callTimeout  = 15 * time.Second
 )
 
-// Client is safe for concurrent use.
-type Client struct {
-	endpoint   *url.URL // nil for each region's public endpoint
-	credential credentials.Credential
-	http       *http.Client
+// Config sets up a Client.
+type Config struct {
+	// Endpoint is the URL of OOS. Empty means each region's public one, or with VPC its private one.
+	Endpoint string
+	VPC      bool
+	Keys     Keys
 	// Called, if set, is told after each call whether OOS took it.
 	Called func(ok bool)
 }
 
-// New returns a Client. An empty endpoint means https://oos.REGION.aliyuncs.com.
-// With neither a key id nor a secret, the Client has no credentials and sends nothing.
-func New(endpoint, accessKeyID, accessKeySecret string) (*Client, error) {
+// Client is safe for concurrent use.
+type Client struct {
+	config   Config
+	endpoint *url.URL // nil for each region's own
+	http     *http.Client
+}
+
+// New returns a Client. It contacts nothing.
+func New(config Config) (*Client, error) {
 	if err := refuseDebugging(); err != nil {
 		return nil, err
 	}
-	address, err := parseEndpoint(endpoint)
+	endpoint, err := parseEndpoint("OOS", config.Endpoint, "https://oos-vpc.cn-hangzhou.aliyuncs.com")
 	if err != nil {
 		return nil, err
 	}
-	// A Secret made from a file often ends in a newline.
-	credential, err := staticCredential(strings.TrimSpace(accessKeyID), strings.TrimSpace(accessKeySecret))
-	if err != nil {
-		return nil, err
-	}
-	return &Client{endpoint: address, credential: credential, http: newHTTPClient()}, nil
+	return &Client{config: config, endpoint: endpoint, http: newHTTPClient(http.ProxyFromEnvironment)}, nil
 }
 
-// HasCredentials reports whether the Client can sign a request.
-func (c *Client) HasCredentials() bool { return c.credential != nil }
+// Identity names the source of the Client's credentials.
+func (c *Client) Identity() string { return c.config.Keys.String() }
+
+// CheckKeys says why the Client cannot sign, as far as that is known without asking anyone.
+func (c *Client) CheckKeys() (failure *Error) {
+	if read, ok := c.config.Keys.(accessKey); ok {
+		_, failure = read.whole()
+	}
+	return failure
+}
 
 func refuseDebugging() error {
 	for flag := range strings.SplitSeq(os.Getenv("DEBUG"), ",") {
@@ -63,11 +72,11 @@ func refuseDebugging() error {
 	return nil
 }
 
-func parseEndpoint(endpoint string) (address *url.URL, err error) {
+func parseEndpoint(service, endpoint, example string) (address *url.URL, err error) {
 	if endpoint != "" {
 		address, err = url.Parse(strings.TrimSuffix(endpoint, "/"))
 		if err != nil || !isOrigin(address) {
-			return nil, errors.New("the OOS endpoint must be a scheme and a host and nothing more, such as https://oos-vpc.cn-hangzhou.aliyuncs.com")
+			return nil, fmt.Errorf("the %s endpoint must be a scheme and a host and nothing more, such as %s", service, example)
 		}
 	}
 	return address, nil
@@ -77,51 +86,72 @@ func isOrigin(u *url.URL) bool {
 	return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && *u == url.URL{Scheme: u.Scheme, Host: u.Host}
 }
 
-// staticCredential never lets the library look elsewhere. It would fill an empty
-// field from the environment, and its default chain ends at the node's own role.
-func staticCredential(id, secret string) (credential credentials.Credential, err error) {
-	switch {
-	case id != "" && secret != "":
-		credential, err = credentials.NewCredential(&credentials.Config{Type: new("access_key"), AccessKeyId: &id, AccessKeySecret: &secret})
-	case id != "" || secret != "":
-		err = errors.New("half of the cloud credentials is missing: set both " + KeyIDVariable + " and " + SecretVariable + ", or neither")
-	}
-	return credential, err
+func cloudOrigin(name string) *url.URL {
+	return &url.URL{Scheme: "https", Host: name + "." + domainSuffix}
 }
 
 func (c *Client) origin(region string) *url.URL {
-	if c.endpoint != nil {
+	switch {
+	case c.endpoint != nil:
 		return c.endpoint
+	case c.config.VPC:
+		return cloudOrigin("oos-vpc." + region)
 	}
-	return &url.URL{Scheme: "https", Host: "oos." + region + "." + domainSuffix}
+	return cloudOrigin("oos." + region)
 }
 
 // call makes one request and decodes the answer into reply.
 func (c *Client) call(ctx context.Context, region, action string, query map[string]*string, reply any) *Error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-
-	x := &exchange{client: c.http}
-	query["RegionId"] = &region
-	err := c.send(ctx, c.origin(region), action, query, x)
-	failure := classify(action, x, err)
-	if failure == nil && json.Unmarshal(x.body, reply) != nil {
+	x, failure := c.attempt(ctx, region, action, query)
+	if failure == nil && x.decode(reply) != nil {
 		failure = unreadable()
 	}
-	if c.Called != nil {
-		c.Called(failure == nil)
+	if c.config.Called != nil {
+		c.config.Called(failure == nil)
 	}
 	return failure
 }
 
+// attempt gets a key, and only then makes the request.
+func (c *Client) attempt(ctx context.Context, region, action string, query map[string]*string) (*exchange, *Error) {
+	x := &exchange{client: c.http}
+	k, failure := c.config.Keys.get(ctx, region)
+	if failure != nil {
+		return x, failure
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+
+	query["RegionId"] = &region
+	failure = classify(action, k, x, send(ctx, c.origin(region), k, action, query, x))
+	if failure != nil && failure.Topic == TopicCredentials && c.config.Keys.replace(k) {
+		failure.Class = Retryable
+	}
+	return x, failure
+}
+
+// credential names its type and leaves no field empty, so the library never looks elsewhere.
+// It would fill a gap from the environment, and its default chain ends at the node's own role.
+func (k key) credential() (credentials.Credential, error) {
+	kind := "access_key"
+	if k.token != "" {
+		kind = "sts"
+	}
+	return credentials.NewCredential(&credentials.Config{Type: &kind, AccessKeyId: &k.id, AccessKeySecret: &k.secret, SecurityToken: &k.token})
+}
+
 // send builds a new Alibaba client each time, because every call writes to it.
-func (c *Client) send(ctx context.Context, origin *url.URL, action string, query map[string]*string, x *exchange) error {
+func send(ctx context.Context, origin *url.URL, k key, action string, query map[string]*string, x *exchange) error {
+	credential, err := k.credential()
+	if err != nil {
+		return err
+	}
 	client, err := openapi.NewClient(&openapi.Config{
-		Credential: c.credential,
+		Credential: credential,
 		Protocol:   new(origin.Scheme),
 		Endpoint:   new(origin.Host),
 		HttpClient: x,
-		UserAgent:  new("noderepair"),
+		UserAgent:  new(userAgent),
 		// Otherwise the environment can rewrite the host.
 		EndpointSuffix: new(domainSuffix),
 		// Otherwise the library sends the proxy's password to OOS. Our own transport still uses the proxy.

@@ -19,7 +19,7 @@ func clientFor(t *testing.T, server *httptest.Server) *Client {
 	t.Helper()
 	t.Setenv("ALIBABA_CLOUD_ECS_METADATA_DISABLED", "true")
 	t.Cleanup(server.Close)
-	client, err := New(server.URL+"/", "id\n", "secret\n")
+	client, err := New(Config{Endpoint: server.URL + "/", Keys: accessKey(func() (id, secret string) { return "id\n", "hunter2\n" })})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func expectFailure(t *testing.T, failure *Error, class Class, says string) {
 	if failure.Class != class || !strings.Contains(text, says) {
 		t.Errorf("got class %d and %q, want class %d and %q", failure.Class, text, class, says)
 	}
-	for _, unwanted := range []string{"private-script", "request-1", "127.0.0.1"} {
+	for _, unwanted := range []string{"private-script", "hunter2", "request-1", "127.0.0.1"} {
 		if strings.Contains(text, unwanted) {
 			t.Errorf("the error holds %q: %s", unwanted, text)
 		}
@@ -73,6 +73,7 @@ func TestAnswersAreClassed(t *testing.T) {
 		"clock":            {refusing(400, "InvalidTimeStamp.Expired"), Refused, "Correct the clock"},
 		"permission":       {refusing(401, "User.NoPermission"), Refused, "Allow oos:StartExecution"},
 		"a new code":       {refusing(400, "Brand.New"), Refused, `"the message" (Brand.New)`},
+		"a quoted secret":  {answering(400, `{"Code":"New","Message":"bad hunter2"}`), Refused, "bad [redacted]"},
 		"delivered twice":  {refusing(400, "SignatureNonceUsed"), Unclear, "400"},
 		"token used":       {refusing(400, "IdempotentParameterMismatch"), Unclear, "400"},
 		"internal error":   {refusing(500, "InternalError"), Unclear, "500"},
@@ -164,10 +165,4 @@ func TestFindDoesNotTrustTheFilter(t *testing.T) {
 func TestAnAnswerWithNoListIsNotAnEmptyList(t *testing.T) {
 	_, failure := clientFor(t, httptest.NewServer(answering(200, `{}`))).FindByTag(t.Context(), "cn-hangzhou", "k", "v")
 	expectFailure(t, failure, Unclear, "cannot be read")
-}
-
-func TestTheDefaultEndpointIsTheRegions(t *testing.T) {
-	if got := new(Client).origin("eu-central-1").String(); got != "https://oos.eu-central-1.aliyuncs.com" {
-		t.Errorf("origin = %s", got)
-	}
 }

@@ -2,7 +2,6 @@ package oos
 
 import (
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -25,6 +24,21 @@ const (
 	fixService = "Check the health of OOS and of any proxy in front of it."
 )
 
+// FixClock is the fix for a clock that is off.
+const FixClock = "Correct the clock of the machine that runs the bot."
+
+// Topic says which part of the set-up a failure is about.
+type Topic string
+
+// The topics.
+const (
+	TopicCredentials Topic = "credentials"
+	TopicClock       Topic = "clock"
+	TopicRegion      Topic = "region"
+	TopicTemplates   Topic = "templates"
+	TopicPermissions Topic = "permissions"
+)
+
 // Class says what a failed call may have done.
 type Class int
 
@@ -42,6 +56,8 @@ const (
 // error, so that no caller can overlook the class.
 type Error struct {
 	Class Class
+	// Topic is empty if the failure points at no part in particular.
+	Topic Topic
 	// Cause is a clause that stays the same while the trouble does: it has no request id or port.
 	Cause string
 	// Fix is a sentence.
@@ -58,23 +74,22 @@ func unreadable() *Error {
 }
 
 // classify returns nil for a 200. It is Unclear unless there is proof that nothing happened.
-func classify(action string, x *exchange, err error) *Error {
+func classify(action string, k key, x *exchange, err error) *Error {
 	switch {
 	case !x.connected.Load():
-		return unreachable(err)
+		return &Error{Class: Retryable, Cause: "OOS cannot be reached" + whyUnreachable(err), Fix: fixNetwork}
 	case x.status == 0:
 		return &Error{Class: Unclear, Cause: "OOS did not answer", Fix: fixNetwork}
 	case x.status == http.StatusOK:
 		return nil
 	}
 
-	var answer struct{ Code, Message string }
-	_ = json.Unmarshal(x.body, &answer) // a gateway's error page leaves the code empty
+	answer := x.refusal()
 	switch {
 	case strings.Contains(answer.Code, "Throttling"):
 		return throttled(x.header)
 	case x.status/100 == 4 && answer.Code != "" && !seenBefore(answer.Code):
-		return refused(action, answer.Code, answer.Message)
+		return refused(action, k, answer.Code, answer.Message)
 	}
 	return &Error{Class: Unclear, Cause: fmt.Sprintf("OOS answered with HTTP status %d", x.status), Fix: fixService}
 }
@@ -84,15 +99,18 @@ func seenBefore(code string) bool {
 	return code == "SignatureNonceUsed" || strings.HasPrefix(code, "Idempotent")
 }
 
-func unreachable(err error) *Error {
-	failure := &Error{Class: Retryable, Cause: "OOS cannot be reached", Fix: fixNetwork}
+// whyUnreachable returns a clause, or nothing. The error's own words may hold a proxy's password.
+func whyUnreachable(err error) string {
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "proxyconnect" {
+		return ", as the proxy in HTTPS_PROXY does not answer"
+	}
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		failure.Cause += ", as its name does not resolve"
+		return ", as its name does not resolve"
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		failure.Cause += ", as its TLS certificate is not trusted"
+		return ", as its TLS certificate is not trusted"
 	}
-	return failure
+	return ""
 }
 
 func throttled(header http.Header) *Error {
@@ -106,21 +124,25 @@ func throttled(header http.Header) *Error {
 }
 
 // refused repeats OOS's message only for a code that is new to us: that of a bad signature quotes the request.
-func refused(action, code, message string) *Error {
+func refused(action string, k key, code, message string) *Error {
+	var topic Topic
 	var cause, fix string
+	badID, badSecret := strings.HasPrefix(code, "InvalidAccessKeyId"), code == "SignatureDoesNotMatch"
 	switch {
-	case strings.HasPrefix(code, "InvalidAccessKeyId"):
-		cause, fix = "OOS does not accept the access key", "Set "+KeyIDVariable+" to an active key."
-	case code == "SignatureDoesNotMatch":
-		cause, fix = "OOS does not accept the access key's secret", "Set "+SecretVariable+" to the secret of that key."
+	case k.token != "" && (badID || badSecret || strings.Contains(code, "StsToken") || strings.Contains(code, "SecurityToken")):
+		topic, cause, fix = TopicCredentials, "OOS does not accept the role's temporary credentials", "The bot fetches new ones. If that does not help, check that the RAM role still exists."
+	case badID:
+		topic, cause, fix = TopicCredentials, "OOS does not accept the access key", "Set "+KeyIDVariable+" to an active key."
+	case badSecret:
+		topic, cause, fix = TopicCredentials, "OOS does not accept the access key's secret", "Set "+SecretVariable+" to the secret of that key."
 	case strings.HasPrefix(code, "InvalidTimeStamp"):
-		cause, fix = "OOS finds the bot's clock more than 15 minutes off", "Correct the clock of the machine that runs the bot."
+		topic, cause, fix = TopicClock, "OOS finds the bot's clock more than 15 minutes off", FixClock
 	case strings.Contains(code, "NoPermission"), strings.HasPrefix(code, "Forbidden"):
-		cause, fix = "OOS denies the bot permission", "Allow oos:"+action+" in the RAM policy of the access key's user."
+		topic, cause, fix = TopicPermissions, "OOS denies the bot permission", "Allow oos:"+action+" in the RAM policy of the bot's user or role."
 	case strings.HasPrefix(code, "EntityNotExists.Template"):
-		cause, fix = "OOS does not have the template", "Check its name and version, and that it exists in the node's region and the access key's account."
+		topic, cause, fix = TopicTemplates, "OOS does not have the template", "Check its name and version, and that it exists in the node's region and the bot's account."
 	default:
-		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, redact.Text(message)), "Look the code up in the OOS error reference."
+		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, redact.Text(k.hide(message))), "Look the code up in the OOS error reference."
 	}
-	return &Error{Class: Refused, Cause: fmt.Sprintf("%s (%.64s)", cause, code), Fix: fix}
+	return &Error{Class: Refused, Topic: topic, Cause: fmt.Sprintf("%s (%.64s)", cause, code), Fix: fix}
 }

@@ -2,20 +2,24 @@ package oos
 
 import (
 	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 )
 
 const maxReplyBytes = 2 << 20
 
-func newHTTPClient() *http.Client {
+func newHTTPClient(proxy func(*http.Request) (*url.URL, error)) *http.Client {
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second},
+		Transport:     &http.Transport{Proxy: proxy, IdleConnTimeout: 30 * time.Second},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -29,6 +33,22 @@ type exchange struct {
 	status    int         // zero unless a whole answer came
 	header    http.Header
 	body      []byte
+}
+
+// fetch makes a request that needs no signature.
+func fetch(ctx context.Context, client *http.Client, method, address string, header http.Header, body string) (*exchange, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(request.Header, header)
+	request.Header.Set("User-Agent", userAgent)
+	x := &exchange{client: client}
+	response, err := x.Call(request, nil)
+	if err != nil {
+		return nil, err
+	}
+	return x, response.Body.Close()
 }
 
 // Call implements dara.HttpClient. The transport on offer is new for each
@@ -51,4 +71,18 @@ func (x *exchange) Call(request *http.Request, _ *http.Transport) (*http.Respons
 	x.status, x.header, x.body = response.StatusCode, response.Header, body
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
+}
+
+func (x *exchange) decode(reply any) error { return json.Unmarshal(x.body, reply) }
+
+// refusal is empty for an answer that is not an error of the API, such as a gateway's page.
+func (x *exchange) refusal() (answer struct{ Code, Message string }) {
+	_ = x.decode(&answer)
+	return answer
+}
+
+// date is the time by the server's clock.
+func (x *exchange) date() (time.Time, bool) {
+	date, err := http.ParseTime(x.header.Get("Date"))
+	return date, err == nil
 }

@@ -30,6 +30,11 @@ type Execution struct {
 	Tags    map[string]string
 }
 
+// Finished reports whether the status is a final one.
+func (e *Execution) Finished() bool {
+	return e.Status == Success || e.Status == Failed || e.Status == Cancelled
+}
+
 // Request is one run of a template.
 type Request struct {
 	Region      string

@@ -12,6 +12,12 @@ import (
 // MaxCommandBytes is the longest script that OOS takes.
 const MaxCommandBytes = 16384
 
+// The public templates behind Command and Reboot.
+const (
+	CommandTemplate = "ACS-ECS-BulkyRunCommand"
+	RebootTemplate  = "ACS-ECS-BulkyRebootInstances"
+)
+
 // Template is an OOS template with its parameters.
 type Template struct {
 	// An empty Version means the latest.
@@ -42,7 +48,7 @@ type commandParameters struct {
 
 // Command runs a shell script as root on the instance.
 func Command(instance Instance, script string, timeout time.Duration) Template {
-	return Template{Name: "ACS-ECS-BulkyRunCommand", Parameters: jsonText(commandParameters{
+	return Template{Name: CommandTemplate, Parameters: jsonText(commandParameters{
 		RegionID:       instance.Region,
 		Targets:        instance.Targets(),
 		CommandType:    "RunShellScript",
@@ -59,7 +65,7 @@ type rebootParameters struct {
 
 // Reboot reboots the instance. With force that is a power cut.
 func Reboot(instance Instance, force bool) Template {
-	return Template{Name: "ACS-ECS-BulkyRebootInstances", Parameters: jsonText(rebootParameters{
+	return Template{Name: RebootTemplate, Parameters: jsonText(rebootParameters{
 		RegionID:  instance.Region,
 		Targets:   instance.Targets(),
 		ForceStop: force,

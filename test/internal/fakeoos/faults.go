@@ -55,6 +55,7 @@ type switches struct {
 	ignoreTokens  bool
 	unknownStatus bool
 	listingDelay  time.Duration
+	clockSkew     time.Duration
 	faults        map[string][]Fault
 	hook          Hook
 }
@@ -81,6 +82,16 @@ func (s *Server) SetUnknownStatus(unknown bool) {
 // SetListingDelay hides executions from ListExecutions until they are that old.
 func (s *Server) SetListingDelay(delay time.Duration) {
 	s.locked(func() { s.switches.listingDelay = delay })
+}
+
+// SetClockSkew puts the clock that judges requests and keys, and dates answers, ahead by that much.
+func (s *Server) SetClockSkew(skew time.Duration) { s.locked(func() { s.switches.clockSkew = skew }) }
+
+// clock is called with the lock held.
+func (s *Server) clock() time.Time { return s.config.Now().Add(s.switches.clockSkew) }
+
+func (s *Server) stamp(w http.ResponseWriter) {
+	s.locked(func() { w.Header().Set("Date", s.clock().UTC().Format(http.TimeFormat)) })
 }
 
 // SetHook replaces the hook. Nil removes it.

@@ -64,6 +64,7 @@ var actions = map[string]action{
 		},
 		serve: (*Server).list,
 	},
+	GetTemplate:     {required: []string{"TemplateName"}, serve: (*Server).getTemplate},
 	CancelExecution: {required: []string{"ExecutionId"}, serve: (*Server).cancel},
 }
 

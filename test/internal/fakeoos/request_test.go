@@ -53,7 +53,7 @@ func TestStaleRequests(t *testing.T) {
 		b.expectRefused(r, "SignatureNonceUsed")
 	})
 	onBench(t, "an expired token", func(_ *testing.T, b bench) {
-		b.config.SecurityToken, b.config.TokenExpires = "token", time.Now().Add(-time.Second)
+		b.keys["id"] = key{secret: "secret", token: "token", expires: time.Now().Add(-time.Second)}
 		r := unsigned(ListExecutions, nil)
 		r.Header.Set("X-Acs-Security-Token", "token")
 		b.expectRefused(signed(r), "ExpiredStsToken")

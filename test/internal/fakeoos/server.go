@@ -23,6 +23,7 @@ const (
 	StartExecution  = "StartExecution"
 	ListExecutions  = "ListExecutions"
 	CancelExecution = "CancelExecution"
+	GetTemplate     = "GetTemplate"
 )
 
 // Instance is an ECS instance as its cloud agent and the hypervisor see it.
@@ -40,9 +41,6 @@ type Instance interface {
 // Config sets up a Server. The zero clock and pace suit a demo.
 type Config struct {
 	Region, AccessKeyID, AccessKeySecret string
-	// SecurityToken, if set, makes the key a temporary one that ends at TokenExpires.
-	SecurityToken string
-	TokenExpires  time.Time
 	// Pace is the time spent in each of Started, Queued and Running. The default is 300ms.
 	Pace time.Duration
 	// Now and After replace the real clock.
@@ -62,6 +60,7 @@ type Server struct {
 	instances  map[string]*instance
 	templates  map[string]Template
 	executions []*execution // oldest first
+	keys       map[string]key
 	nonces     map[string]bool
 	calls      map[string]int
 	repeats    int
@@ -85,6 +84,7 @@ func New(config Config) *Server {
 		switches:  switches{denied: map[string]bool{}, faults: map[string][]Fault{}},
 		instances: map[string]*instance{},
 		templates: map[string]Template{},
+		keys:      map[string]key{config.AccessKeyID: {secret: config.AccessKeySecret}},
 		nonces:    map[string]bool{},
 		calls:     map[string]int{},
 	}
@@ -125,6 +125,7 @@ func (s *Server) Violations() []string {
 
 // ServeHTTP answers one API call.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.stamp(w)
 	call := describe(r)
 	fault, hook := s.arrive(call.Action)
 	if hook(call) {
@@ -147,14 +148,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // reply is the body of every answer, of which each action fills its part.
 type reply struct {
-	RequestID  string                           `json:"RequestId"`
-	Code       string                           `json:",omitempty"`
-	Message    string                           `json:",omitempty"`
-	Execution  *executionView[string]           `json:",omitempty"`
-	Executions []executionView[json.RawMessage] `json:",omitzero"`
-	MaxResults int                              `json:",omitempty"`
-	TotalCount *int                             `json:",omitempty"`
-	NextToken  string                           `json:",omitempty"`
+	RequestID   string                           `json:"RequestId"`
+	Code        string                           `json:",omitempty"`
+	Message     string                           `json:",omitempty"`
+	Execution   *executionView[string]           `json:",omitempty"`
+	Executions  []executionView[json.RawMessage] `json:",omitzero"`
+	Template    *templateView                    `json:",omitempty"`
+	Credentials *grant                           `json:",omitempty"`
+	MaxResults  int                              `json:",omitempty"`
+	TotalCount  *int                             `json:",omitempty"`
+	NextToken   string                           `json:",omitempty"`
 }
 
 func (s *Server) handle(r *http.Request, name string) (reply, *refusal) {
@@ -169,7 +172,8 @@ func (s *Server) handle(r *http.Request, name string) (reply, *refusal) {
 		}
 		body, refused = actions[name].serve(s, query)
 	}
-	if refused != nil {
+	// To ask after a template that is not there is no mistake.
+	if refused != nil && (name != GetTemplate || refused.code != noSuchTemplate) {
 		s.violations = append(s.violations, fmt.Sprintf("%s: %s: %s", name, refused.code, refused.message))
 	}
 	return body, refused

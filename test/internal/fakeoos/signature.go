@@ -28,28 +28,29 @@ func (s *Server) authenticate(r *http.Request, query url.Values) *refusal {
 	}
 	keyID, signedNames, signature := parts[1], parts[2], parts[3]
 	headers := headersToSign(r)
+	key, known := s.keys[keyID]
 
 	switch {
-	case keyID != s.config.AccessKeyID:
+	case !known:
 		return &refusal{http.StatusNotFound, "InvalidAccessKeyId.NotFound", "Specified access key is not found."}
 	case signedNames != joinNames(headers):
 		return invalid("SignedHeaders must be %s.", joinNames(headers))
 	case headers["x-acs-content-sha256"] != hash(""):
 		return invalid("x-acs-content-sha256 is not the hash of the body.")
-	case !hmac.Equal([]byte(signature), []byte(sign(s.config.AccessKeySecret, r.Method, query, headers))):
+	case !hmac.Equal([]byte(signature), []byte(sign(key.secret, r.Method, query, headers))):
 		return refuse("SignatureDoesNotMatch", "Specified signature does not match our calculation.")
 	}
-	if refused := s.checkToken(headers["x-acs-security-token"]); refused != nil {
+	if refused := s.checkToken(key, headers["x-acs-security-token"]); refused != nil {
 		return refused
 	}
 	return s.checkFresh(headers["x-acs-date"], headers["x-acs-signature-nonce"])
 }
 
-func (s *Server) checkToken(token string) *refusal {
+func (s *Server) checkToken(key key, token string) *refusal {
 	switch {
-	case token != s.config.SecurityToken:
+	case token != key.token:
 		return refuse("InvalidStsToken", "The security token does not belong to the access key.")
-	case token != "" && s.config.Now().After(s.config.TokenExpires):
+	case token != "" && s.clock().After(key.expires):
 		return refuse("ExpiredStsToken", "The security token has expired.")
 	}
 	return nil
@@ -61,7 +62,7 @@ func (s *Server) checkFresh(date, nonce string) *refusal {
 	switch {
 	case err != nil:
 		return refuse("InvalidTimeStamp.Format", "Specified time stamp or date value is not well formatted.")
-	case s.config.Now().Sub(signedAt).Abs() > maxClockSkew:
+	case s.clock().Sub(signedAt).Abs() > maxClockSkew:
 		return refuse("InvalidTimeStamp.Expired", "Specified time stamp or date value is expired.")
 	case nonce == "":
 		return refuse("MissingSignatureNonce", "SignatureNonce is mandatory for this action.")

@@ -3,6 +3,7 @@ package fakeoos
 import (
 	"cmp"
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,7 @@ import (
 const (
 	runCommandTemplate = "ACS-ECS-BulkyRunCommand"
 	rebootTemplate     = "ACS-ECS-BulkyRebootInstances"
+	noSuchTemplate     = "EntityNotExists.Template"
 	maxCommandBytes    = 16384
 )
 
@@ -47,6 +49,23 @@ type parameters struct {
 	ForceStop       bool   `json:"forceStop"`
 }
 
+type templateView struct{ TemplateName, ShareType string }
+
+func (s *Server) getTemplate(query url.Values) (reply, *refusal) {
+	name := query.Get("TemplateName")
+	if _, private := s.templates[name]; private {
+		return reply{Template: &templateView{name, "Private"}}, nil
+	}
+	if _, public := declared[name]; public {
+		return reply{Template: &templateView{name, "Public"}}, nil
+	}
+	return reply{}, missingTemplate(name)
+}
+
+func missingTemplate(name string) *refusal {
+	return refuse(noSuchTemplate, "The template %s does not exist.", name)
+}
+
 func (s *Server) parseParameters(template, version, text string) (parameters, *refusal) {
 	if private, found := s.templates[template]; found {
 		return s.parsePrivate(private, version, text)
@@ -55,7 +74,7 @@ func (s *Server) parseParameters(template, version, text string) (parameters, *r
 	names, known := declared[template]
 	switch {
 	case !known:
-		return p, refuse("EntityNotExists.Template", "The template %s does not exist.", template)
+		return p, missingTemplate(template)
 	case version != "":
 		return p, invalid("The versions of public templates are not modelled.")
 	}
