@@ -16,12 +16,16 @@ import (
 func main() {
 	shellcheck := flag.Bool("shellcheck", false, "print the path of shellcheck instead")
 	linter := flag.Bool("linter", false, "print the path of golangci-lint instead")
+	promtool := flag.Bool("promtool", false, "print the path of promtool instead")
 	flag.Parse()
 	find := tools.Dir
-	if *shellcheck {
+	switch {
+	case *shellcheck:
 		find = tools.Shellcheck
-	} else if *linter {
+	case *linter:
 		find = tools.Linter
+	case *promtool:
+		find = tools.Promtool
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -23,8 +23,8 @@ const downloadTimeout = 20 * time.Minute
 
 // releases says where the projects publish their builds, and which platform's to take.
 type releases struct {
-	kubernetesURL, etcdURL, helmURL string
-	goos, goarch                    string
+	kubernetesURL, etcdURL, helmURL, prometheusURL string
+	goos, goarch                                   string
 }
 
 func officialReleases(goos, goarch string) releases {
@@ -32,6 +32,7 @@ func officialReleases(goos, goarch string) releases {
 		kubernetesURL: "https://dl.k8s.io/release",
 		etcdURL:       "https://github.com/etcd-io/etcd/releases/download",
 		helmURL:       "https://get.helm.sh",
+		prometheusURL: "https://github.com/prometheus/prometheus/releases/download",
 		goos:          goos,
 		goarch:        goarch,
 	}
@@ -66,11 +67,15 @@ func (r releases) install(ctx context.Context, prefix string) error {
 	if r.goos != "linux" {
 		return fmt.Errorf("the Kubernetes project publishes its servers for Linux only, not for %s: build them from source, or use a Linux VM or container", r.goos)
 	}
+	return installArtifacts(ctx, prefix, r.artifacts()...)
+}
+
+func installArtifacts(ctx context.Context, prefix string, artifacts ...artifact) error {
 	bin := filepath.Join(prefix, "bin")
 	if err := os.MkdirAll(bin, 0o755); err != nil {
 		return err
 	}
-	for _, a := range r.artifacts() {
+	for _, a := range artifacts {
 		program, err := a.fetch(ctx)
 		if err != nil {
 			return err
@@ -110,7 +115,7 @@ func (a artifact) fetch(ctx context.Context) ([]byte, error) {
 }
 
 // findChecksum reads both published forms: a bare hash (Kubernetes, Helm) and
-// the "HASH  NAME" lines of sha256sum (etcd).
+// the "HASH  NAME" lines of sha256sum (etcd, Prometheus).
 func findChecksum(checksums, name string) (sum string, found bool) {
 	if fields := strings.Fields(checksums); len(fields) == 1 {
 		return fields[0], true
