@@ -4,6 +4,8 @@ CONTROLLER_GEN_VERSION := v0.23.0
 # version installs itself.
 CONTROLLER_GEN := .tools/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 FETCH_TOOLS := go run ./test/cmd/fetch-tools
+# tools/ is a module of its own, which keeps the registry client out of the product's go.mod.
+DIST = go -C tools run ./dist -version '$(VERSION)' -platforms '$(PLATFORMS)' -push '$(PUSH)'
 
 API := api/v1beta1
 CRDS := deploy/chart/crds
@@ -18,7 +20,7 @@ override NODEREPAIR_TOOLS := $(CURDIR)/$(NODEREPAIR_TOOLS)
 export NODEREPAIR_TOOLS
 endif
 
-.PHONY: help build demo test mutants lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
+.PHONY: help build image dist demo test mutants lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +28,13 @@ help: ## List the targets
 
 build: ## Build bin/noderepair and bin/noderepair-sandbox
 	go build -o bin/ ./cmd/noderepair ./test/cmd/noderepair-sandbox
+
+image: ## Build the amd64 and arm64 image in dist/, with no Docker (optional: PUSH=registry/repository VERSION=1.2.3)
+	$(DIST) -image-only
+
+dist: ## Build the archives, the image, the chart and checksums in dist/ (optional: PLATFORMS=linux/amd64 VERSION=1.2.3)
+	rm -rf dist
+	$(DIST)
 
 demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=127.0.0.1:8080)
 	exec bin/noderepair-sandbox --dir .demo $(if $(NODES),--nodes $(NODES)) $(if $(LISTEN),--listen $(LISTEN)) $(addprefix --bot-arg=,$(BOT_ARGS))
@@ -36,6 +45,7 @@ demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=12
 test: ## Run every test, with the race detector
 	$(FETCH_TOOLS)
 	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go test -race -count=1 -vet=off -parallel 8 -timeout 15m ./...
+	go -C tools test -race -vet=off ./...
 
 mutants: ## Take out each guard in turn and see a test go red; takes minutes (optional: ONLY="expiry parked")
 	go run ./test/cmd/mutate $(ONLY)
@@ -44,6 +54,7 @@ lint: lint-modules lint-scripts lint-chart lint-generated lint-go ## Check the c
 
 lint-modules:
 	@go mod tidy -diff || { echo 'go.mod or go.sum is not tidy. Run: go mod tidy' >&2; exit 1; }
+	@go -C tools mod tidy -diff || { echo 'tools/go.mod or tools/go.sum is not tidy. Run: go -C tools mod tidy' >&2; exit 1; }
 
 lint-scripts:
 	shellcheck=$$($(FETCH_TOOLS) -shellcheck) && "$$shellcheck" -s sh $(SCRIPTS) && "$$shellcheck" .ci/run
@@ -60,14 +71,14 @@ lint-generated: $(CONTROLLER_GEN)
 # -race: both then share the compiled dependencies with the tests, which saves minutes on a new machine.
 lint-go:
 	go vet -race ./...
-	linter=$$($(FETCH_TOOLS) -linter) && GOFLAGS="$$(go env GOFLAGS) -race" "$$linter" run ./...
+	linter=$$($(FETCH_TOOLS) -linter) && export GOFLAGS="$$(go env GOFLAGS) -race" && "$$linter" run ./... && cd tools && "$$linter" run ./...
 
 generate: $(CONTROLLER_GEN) ## Regenerate the deep copies and the CRDs from api/
 	rm -rf $(CRDS)
 	$(call generate,$(API),$(CRDS))
 
-clean: ## Remove the binaries, the demo's state and the Go tools
-	rm -rf bin .demo .tools
+clean: ## Remove the binaries, dist/, the demo's state and the Go tools
+	rm -rf bin dist .demo .tools
 
 $(CONTROLLER_GEN):
 	GOBIN="$(CURDIR)/$(@D)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -65,7 +65,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(flagError)
 	root.SetVersionTemplate(versionLine())
 	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand(), auditCommand(),
-		manifestCommand(), crdsCommand(), releaseCommand(), versionCommand())
+		doctorCommand(), manifestCommand(), crdsCommand(), releaseCommand(), versionCommand())
 	eachCommand(root, completeChoices)
 	return root
 }
