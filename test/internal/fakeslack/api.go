@@ -42,6 +42,7 @@ var methods = map[string]method{
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	result, refused := s.answerCall(r, readBody(r))
+	w.Header().Set("X-OAuth-Scopes", strings.Join(s.app.scopes, ","))
 	switch {
 	case refused == nil:
 		if written, ok := result.(writeReply); ok {
