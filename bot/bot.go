@@ -31,7 +31,11 @@ type Config struct {
 	Command string
 	// APIURL replaces Slack's own address.
 	APIURL string
-	Log    *slog.Logger
+	// Called, if set, is told after each call to the Web API whether Slack took it.
+	Called func(ok bool)
+	// Connected, if set, is told how many sockets the app has when the bot's own opens, and 0 when that is lost.
+	Connected func(sockets int)
+	Log       *slog.Logger
 }
 
 // Bot is a connection to one Slack workspace.
@@ -55,10 +59,13 @@ func New(config Config) (*Bot, error) {
 	config.Log = cmp.Or(config.Log, slog.Default())
 	config.Command = "/" + strings.TrimPrefix(cmp.Or(config.Command, "noderepair"), "/")
 	config.APIURL = strings.TrimSuffix(cmp.Or(config.APIURL, slack.APIURL), "/") + "/"
+	if config.Connected == nil {
+		config.Connected = func(int) {}
+	}
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	client := &pacedClient{client: &http.Client{Timeout: callTimeout}}
+	client := &pacedClient{called: config.Called, client: &http.Client{Timeout: callTimeout}}
 	return &Bot{config: config, api: slack.New(config.BotToken,
 		slack.OptionAppLevelToken(config.AppToken),
 		slack.OptionAPIURL(config.APIURL),

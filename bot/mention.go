@@ -35,7 +35,12 @@ func (s *session) mentioned(ctx context.Context, event *slackevents.AppMentionEv
 	case aside:
 		s.tell(ctx, author, notice("ℹ️", "Nothing was done. To give a command, start the message with the mention.").draw)
 	default:
-		s.answerInThread(ctx, Ref{event.Channel, cmp.Or(event.ThreadTimeStamp, event.TimeStamp)}, s.run(ctx, command, mistake))
+		// A refusal names the approvers, and in the thread that would let anyone page them.
+		if page := s.run(ctx, command, mistake); page.Tone == ToneFailed && mistake == nil {
+			s.tellPage(ctx, author, page)
+		} else {
+			s.answerInThread(ctx, Ref{event.Channel, cmp.Or(event.ThreadTimeStamp, event.TimeStamp)}, page)
+		}
 	}
 }
 

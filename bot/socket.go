@@ -65,6 +65,7 @@ func (b *Bot) connect(ctx context.Context, handlers Handlers) (greeted bool, err
 	group.Go(func() error { return s.socket.RunContext(ctx) })
 	group.Go(func() error { return s.receive(ctx) })
 	err = group.Wait()
+	b.config.Connected(0)
 	return s.greeted, explainAppToken(err)
 }
 
@@ -92,6 +93,9 @@ func (s *session) receive(ctx context.Context) (err error) {
 			if event.Type == socketmode.EventTypeHello {
 				s.greeted = true
 				s.config.Log.Info("connected to Slack")
+				s.config.Connected(max(event.Request.NumConnections, 1))
+			} else if event.Type == socketmode.EventTypeConnecting {
+				s.config.Connected(0)
 			}
 			came := time.Now()
 			answers.Go(func() error {

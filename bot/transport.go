@@ -1,6 +1,8 @@
 package bot
 
 import (
+	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -44,6 +46,7 @@ var allowances = map[string]allowance{
 // The wait for a turn does not count against a call's time-out.
 type pacedClient struct {
 	client  *http.Client
+	called  func(ok bool)
 	budgets sync.Map // budgetKey → *budget
 }
 
@@ -58,6 +61,9 @@ func (c *pacedClient) Do(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response, err := c.client.Do(request)
+	if c.called != nil && request.Context().Err() == nil {
+		c.called(err == nil && saysOK(response))
+	}
 	if err != nil || response.StatusCode != http.StatusTooManyRequests {
 		return response, err
 	}
@@ -66,6 +72,18 @@ func (c *pacedClient) Do(request *http.Request) (*http.Response, error) {
 	wait := time.Duration(max(seconds, 1)) * time.Second
 	limit.backOff(wait)
 	return nil, &BusyError{Method: limit.method, Wait: wait}
+}
+
+// saysOK looks at the body and leaves it to be read, since Slack refuses most calls with a 200.
+func saysOK(response *http.Response) bool {
+	var seen bytes.Buffer
+	var reply struct{ OK bool }
+	err := json.NewDecoder(io.TeeReader(response.Body, &seen)).Decode(&reply)
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(&seen, response.Body), response.Body}
+	return err == nil && reply.OK
 }
 
 // budgetFor returns nil for what is no method, which is the body of an upload.

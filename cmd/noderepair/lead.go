@@ -12,13 +12,15 @@ import (
 	"github.com/noderepair/noderepair/internal/commands"
 	"github.com/noderepair/noderepair/internal/digest"
 	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/metrics"
 	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/retention"
 	"github.com/noderepair/noderepair/watcher"
 )
 
-// lead does the bot's work for one term. Only the leader watches, acts and talks to Slack.
-func (a *app) lead(ctx context.Context, term string) error {
+// lead does the bot's work for one term. Only the leader watches, acts and posts to Slack.
+func (a *app) lead(life, ctx context.Context, term string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	cluster, err := watcher.New(a.cluster, a.namespace)
 	if err != nil {
@@ -27,32 +29,39 @@ func (a *app) lead(ctx context.Context, term string) error {
 	notifier := notify.New(notify.Config{
 		Slack: a.bot, Store: a.store, Approvers: a.approvers, SnoozeTime: a.snoozeTime, Jobs: cluster.Jobs, Nodes: cluster.Nodes, Log: a.log,
 	})
+	a.lookForRival(ctx, true)
 	loop, err := engine.Start(ctx, engine.Config{
 		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
 		Nodes: a.runner.Cluster.Nodes(), ConfigMaps: a.runner.Cluster.ConfigMaps(a.namespace), Namespace: a.namespace,
 		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Directory: notifier.LookUp,
 		OwnNode: a.nodeName, Timing: a.timing, AllowCustomOperations: a.allowCustomOperations,
-		Committed: notifier.Changed, PauseChanged: notifier.PauseChanged, Now: time.Now, Log: a.log,
+		Rival: a.rival, Committed: func(before, after *incident.Incident) {
+			a.metrics.Saved(before, after)
+			notifier.Changed(after.ID)
+		},
+		PauseChanged: notifier.PauseChanged, Now: time.Now, Log: a.log,
 	})
 	if err != nil {
 		return err
 	}
 	notifier.Attach(loop)
+	defer a.metrics.Lead(metrics.Source{Active: a.store.Active, Blind: loop.Blind, Paused: loop.Paused, Now: time.Now})()
 	digests := &digest.Sender{
 		Schedules: a.digests, Store: a.store, Slack: a.bot, Engine: loop, Nodes: cluster.Nodes, JoinGrace: a.timing.JoinGrace, Now: time.Now, Log: a.log,
 	}
 	desk := &commands.Desk{
-		Engine: loop, Nodes: cluster.Nodes, Store: a.store, Approvers: a.approvers, Warnings: a.warnings(), Digest: digests.Preview, Now: time.Now, Log: a.log,
+		Engine: loop, Nodes: cluster.Nodes, Store: a.store, Approvers: a.approvers, Warnings: a.statusWarnings, Digest: digests.Preview, Now: time.Now, Log: a.log,
 	}
 	pruning := a.retention
 	pruning.Store, pruning.Jobs, pruning.Node, pruning.Log = a.store, a.resources.Jobs, cluster.Node, a.log
 
+	defer a.front.lead(life, handlers(desk, notifier))()
 	group.Go(func() error { return notifier.Run(ctx) })
 	group.Go(func() error { return digests.Run(ctx) })
 	for _, run := range []func(){
 		func() { loop.Run(ctx) },
-		func() { a.bot.Serve(ctx, handlers(desk, notifier)) },
 		func() { retention.Run(ctx, pruning) },
+		func() { a.followRival(ctx, loop.RulesChanged) },
 		func() { wait.Until(a.oos.Flush, time.Minute, ctx.Done()) },
 	} {
 		group.Go(func() error {

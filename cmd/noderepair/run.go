@@ -6,26 +6,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
-	"github.com/noderepair/noderepair/api/v1beta1"
-	"github.com/noderepair/noderepair/bot"
-	"github.com/noderepair/noderepair/healers"
-	"github.com/noderepair/noderepair/internal/audit"
-	"github.com/noderepair/noderepair/internal/leader"
-	"github.com/noderepair/noderepair/internal/outage"
-	"github.com/noderepair/noderepair/internal/store"
-	"github.com/noderepair/noderepair/watcher"
+	"github.com/noderepair/noderepair/internal/metrics"
+	"github.com/noderepair/noderepair/internal/version"
 )
 
 func runCommand() *cobra.Command {
@@ -35,7 +22,7 @@ func runCommand() *cobra.Command {
 		Short: "Watch the cluster, repair nodes and talk to Slack",
 		Long: fmt.Sprintf(`Watch the cluster, repair nodes and talk to Slack.
 
-Secrets come only from the environment:
+Secrets come only from the environment, or from the file that NAME_FILE names, which may change:
   %s, %s (required)
   %s, %s (without them nothing is repaired)
 
@@ -48,134 +35,30 @@ Each flag can be set there too: --slack-channel is %s.`, envBotToken, envAppToke
 			if err := s.validate(); err != nil {
 				return err
 			}
-			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: s.logLevel}))
 			klog.SetSlogLogger(log)
-			return (&app{settings: s, log: log, out: cmd.OutOrStdout()}).run(cmd.Context())
+			log.Info("starting", "version", version.String())
+			return serve(cmd.Context(), s, log, cmd.OutOrStdout())
 		},
 	}
 	s.bind(cmd.Flags())
 	return cmd
 }
 
-// app holds what outlives a term of leadership.
-type app struct {
-	settings
-	log *slog.Logger
-	// out is for the audit trail.
-	out       io.Writer
-	events    corev1client.EventInterface
-	oos       *outage.Meter
-	cluster   *rest.Config
-	resources *v1beta1.Client
-	bot       *bot.Bot
-	healers   *healers.Runner
-	store     *store.Store
-}
-
-func (a *app) run(ctx context.Context) (err error) {
-	if err := a.buildClients(); err != nil {
-		return err
-	}
-	if a.store, err = store.Open(a.stateFile); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, a.store.Close()) }()
-	a.oos.Store = a.store
-	if err := a.check(ctx); err != nil {
-		return unlessStopped(ctx, err)
-	}
-
-	defer a.keepAudit(ctx)()
-
-	leases, err := coordinationv1.NewForConfig(a.cluster)
-	if err != nil {
-		return err
-	}
-	host, err := os.Hostname()
-	if err != nil {
-		return err
-	}
-	// The file's lock lets only one process have this identity at a time.
-	identity := host + "_" + a.store.ID()
-	return leader.Election{Leases: leases, Namespace: a.namespace, Identity: identity, Duration: a.leaseDuration, Log: a.log}.Run(ctx, a.lead)
-}
-
-// keepAudit sends the trail to its sinks, and serves it to `noderepair audit`. It outlasts
-// ctx, so that the last records of a term get out, and ends when stop is called.
-func (a *app) keepAudit(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	sinks := audit.NewSinks(a.out, a.events, a.log)
-	a.store.OnAudit(sinks.Add)
-	var running sync.WaitGroup
-	running.Go(func() { sinks.Run(ctx) })
-	running.Go(func() {
-		if err := audit.Serve(ctx, a.stateFile, a.store); err != nil {
-			a.log.Warn("noderepair audit will not work while the bot is running", "error", err)
+// serve runs the bot until ctx ends, and afresh whenever its Slack tokens are rotated.
+func serve(ctx context.Context, s settings, log *slog.Logger, out io.Writer) error {
+	measures := metrics.New(version.String())
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return measures.Serve(running, s.listen) })
+	group.Go(func() error {
+		for {
+			a := &app{settings: s, log: log, out: out, metrics: measures}
+			if err := a.run(running); !errors.Is(err, errRotated) {
+				return unlessStopped(ctx, err)
+			}
+			log.Info("starting again with the new Slack tokens")
+			s.slack.BotToken, s.slack.AppToken = secret(envBotToken), secret(envAppToken)
 		}
 	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
-
-// unlessStopped hides an error that only came from being told to stop.
-func unlessStopped(ctx context.Context, err error) error {
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil
-	}
-	return err
-}
-
-func (a *app) buildClients() (err error) {
-	a.slack.Log = a.log
-	if a.bot, err = bot.New(a.slack); err != nil {
-		return err
-	}
-	loading := clientcmd.NewDefaultClientConfigLoadingRules()
-	loading.ExplicitPath = a.kubeconfig
-	a.cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return errors.New("no cluster is configured. Run the bot in a pod, or set --kubeconfig")
-	} else if err != nil {
-		return fmt.Errorf("cannot use the kubeconfig. Correct it, or set --kubeconfig to another: %w", err)
-	}
-	a.cluster.QPS, a.cluster.Burst = 100, 200
-	if a.resources, err = v1beta1.NewClient(a.cluster, a.namespace); err != nil {
-		return err
-	}
-	if a.runner.Cluster, err = corev1client.NewForConfig(a.cluster); err != nil {
-		return err
-	}
-	// A client of its own, so that a storm's events do not use up the rate limit of its repairs.
-	auditing, err := corev1client.NewForConfig(a.cluster)
-	if err != nil {
-		return err
-	}
-	a.events = auditing.Events(metav1.NamespaceDefault)
-	a.oos = &outage.Meter{What: "oos", Now: time.Now, Log: a.log}
-	a.runner.Jobs, a.runner.Called = a.resources.Jobs, a.oos.Report
-	a.healers, err = healers.NewRunner(a.runner)
-	return err
-}
-
-// check finds at start the mistakes that would otherwise show at the first fault.
-func (a *app) check(ctx context.Context) error {
-	cluster, err := watcher.New(a.cluster, a.namespace)
-	if err != nil {
-		return err
-	}
-	if err := cluster.Check(ctx); err != nil {
-		return err
-	}
-	err = a.bot.Check(ctx)
-	if _, refused := errors.AsType[*bot.SetupError](err); refused {
-		return err
-	} else if err != nil {
-		a.log.Warn("Slack cannot be reached. Low-risk repairs go on, and cards follow when it is back", "error", err)
-	}
-	for _, warning := range a.warnings() {
-		a.log.Warn(warning)
-	}
-	return nil
+	return group.Wait()
 }

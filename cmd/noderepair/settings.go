@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"regexp"
 	"slices"
@@ -18,17 +19,11 @@ import (
 	"github.com/noderepair/noderepair/internal/retention"
 )
 
-// Secrets have no flags, because arguments show in the process list.
-const (
-	envBotToken  = "NODEREPAIR_SLACK_BOT_TOKEN"
-	envAppToken  = "NODEREPAIR_SLACK_APP_TOKEN"
-	envKeyID     = "ALIBABA_CLOUD_ACCESS_KEY_ID"
-	envKeySecret = "ALIBABA_CLOUD_ACCESS_KEY_SECRET"
-)
-
 // settings is everything that `noderepair run` can be told.
 type settings struct {
 	kubeconfig, namespace, stateFile, nodeName string
+	listen                                     string
+	logLevel                                   slog.Level
 	approvers                                  []string
 	allowCustomOperations                      bool
 	leaseDuration, snoozeTime                  time.Duration
@@ -72,6 +67,11 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.retention.KeepJobs, "keep-jobs", retention.DefaultKeepJobs, "how long closed NodeJobs are kept, at least 24h; 0 is for ever")
 	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 
+	flags.StringVar(&s.listen, "listen", "", "address for /metrics, /healthz and /readyz, such as :8080; without it, none")
+	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "least `level` that is logged: debug, info, warn or error")
+	flags.StringVar(&s.runner.Credentials.Source, "cloud-credentials", "access-key", "how to sign in to Alibaba Cloud: access-key, rrsa or ecs-ram-role")
+	flags.StringVar(&s.runner.Credentials.RAMRole, "ram-role", "", "name of the instance's RAM role, for ecs-ram-role")
+	flags.BoolVar(&s.runner.VPC, "oos-vpc", false, "reach OOS and STS at their VPC endpoints")
 	flags.StringVar(&s.runner.Endpoint, "oos-endpoint", "", "URL of OOS; without it, the public endpoint of each node's region")
 	flags.StringVar(&s.slack.APIURL, "slack-api-url", "", "URL of Slack's Web API; without it, Slack's own")
 }
@@ -83,9 +83,16 @@ func envName(flag string) string {
 // readEnvironment reads the secrets, and each flag that the command line left out.
 func (s *settings) readEnvironment(flags *pflag.FlagSet) error {
 	s.slack.BotToken, s.slack.AppToken = secret(envBotToken), secret(envAppToken)
-	s.runner.AccessKeyID, s.runner.AccessKeySecret = secret(envKeyID), secret(envKeySecret)
+	cloud := &s.runner.Credentials
+	cloud.AccessKey = accessKey
+	cloud.RoleARN, cloud.OIDCProviderARN = os.Getenv("ALIBABA_CLOUD_ROLE_ARN"), os.Getenv("ALIBABA_CLOUD_OIDC_PROVIDER_ARN")
+	cloud.OIDCTokenFile = os.Getenv("ALIBABA_CLOUD_OIDC_TOKEN_FILE")
 
 	var errs []error
+	for _, name := range []string{envBotToken, envAppToken, envKeyID, envKeySecret} {
+		_, err := readSecret(name)
+		errs = append(errs, err)
+	}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		value := strings.TrimSpace(os.Getenv(envName(flag.Name)))
 		if value == "" || flag.Changed {
@@ -97,9 +104,6 @@ func (s *settings) readEnvironment(flags *pflag.FlagSet) error {
 	})
 	return errors.Join(errs...)
 }
-
-// secret drops the newline that a Secret made with echo ends in.
-func secret(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 var approverID = regexp.MustCompile(`^[UWS][A-Z0-9]+$`)
 
@@ -142,7 +146,7 @@ func (s *settings) tidyApprovers() error {
 // warnings says what the bot will not be able to do, although it starts.
 func (s *settings) warnings() []string {
 	var warnings []string
-	if s.runner.AccessKeyID == "" || s.runner.AccessKeySecret == "" {
+	if id, key := accessKey(); s.runner.Credentials.Source == "access-key" && (id == "" || key == "") {
 		warnings = append(warnings, fmt.Sprintf(
 			"The bot has no cloud credentials, so it diagnoses and posts but cannot repair. Set %s and %s.", envKeyID, envKeySecret))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/incident"
+	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -168,7 +169,7 @@ func TestButtonsActOnlyOnWhatTheyWereDrawnFor(t *testing.T) {
 	c.pause.Since = noon
 	wantText(t, c.press(approver, earlier), "nothing was resumed")
 	wantText(t, c.press(approver, firstButton(c.run("status"))), "repairs are resumed")
-	wantText(t, c.press(approver, bot.Button{Action: bot.Resume, Value: "resume"}), "repairs are resumed") // the announcement's
+	wantText(t, c.press(approver, notify.ResumeButton(c.pause)), "repairs are resumed") // the announcement's
 
 	if diff := cmp.Diff([]string{"heal node-1 restart-kubelet", "resume", "resume"}, c.changes); diff != "" {
 		t.Error(diff)

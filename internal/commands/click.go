@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"strings"
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/notify"
@@ -40,7 +39,7 @@ func (d *Desk) clickHeal(ctx context.Context, c *call, value string) bot.Page {
 }
 
 func (d *Desk) clickResume(ctx context.Context, c *call, value string) bot.Page {
-	if now := d.conditions(); now.pause.On && strings.HasPrefix(value, pauseIDPrefix) && value != pauseID(now.pause) {
+	if now := d.conditions(); now.pause.On && value != notify.ResumeButton(now.pause).Value {
 		return question("that button is from an earlier pause, so nothing was resumed", now.paused()...)
 	}
 	return d.endPause(ctx, c.person())

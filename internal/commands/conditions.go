@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
@@ -39,7 +40,7 @@ func (c conditions) paused() []bot.Line {
 	if c.pause.Reason != "" {
 		line = line.text(" Reason: %s", c.pause.Reason)
 	}
-	line.Buttons = []bot.Button{resumeButton(c.pause)}
+	line.Buttons = []bot.Button{notify.ResumeButton(c.pause)}
 	return []bot.Line{line.Line}
 }
 

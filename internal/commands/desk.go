@@ -45,10 +45,11 @@ type Desk struct {
 	// Nodes lists the cached nodes.
 	Nodes func() []*corev1.Node
 	Store *store.Store
-	// Approvers are the install's. Warnings say what the install lacks.
-	Approvers, Warnings []string
-	Digest              func(ctx context.Context) (bot.Page, error)
-	Now                 func() time.Time
+	// Approvers are the install's. Warnings says what is wrong with the install, and may be nil.
+	Approvers []string
+	Warnings  func() []string
+	Digest    func(ctx context.Context) (bot.Page, error)
+	Now       func() time.Time
 	// Log defaults to slog's own.
 	Log *slog.Logger
 }

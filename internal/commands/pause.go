@@ -8,7 +8,6 @@ import (
 
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
-	"github.com/noderepair/noderepair/internal/policy"
 )
 
 // pause is the emergency stop, so no mistake in what follows the verb keeps it from stopping.
@@ -65,12 +64,3 @@ func (d *Desk) endPause(ctx context.Context, who approvals.Person) bot.Page {
 	}
 	return bot.Page{Tone: bot.ToneWell, Headline: "repairs are resumed", Subline: plain("Held repairs go on, through the usual guards and approvals.")}
 }
-
-func resumeButton(pause policy.Pause) bot.Button {
-	return bot.Button{Action: bot.Resume, Label: "Resume", Value: pauseID(pause), Confirm: "Repairs start again on every node."}
-}
-
-// An answer is never redrawn, so its Resume button names the pause that it is for, after this prefix.
-const pauseIDPrefix = "since-"
-
-func pauseID(pause policy.Pause) string { return fmt.Sprint(pauseIDPrefix, pause.Since.Unix()) }

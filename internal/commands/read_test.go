@@ -36,7 +36,7 @@ func TestStatus(t *testing.T) {
 	c.snooze("node-4")
 	c.nodes["node-1"].Annotations[v1beta1.AnnotationTakenBy] = "bob"
 	c.pause, c.blindSince = policy.Pause{On: true, By: approver, Since: noon, Reason: "Upgrade"}, noon
-	c.desk.Warnings = []string{"The bot has no cloud credentials."}
+	c.desk.Warnings = func() []string { return []string{"The bot has no cloud credentials."} }
 	c.setRules(v1beta1.Rule{Detector: v1beta1.Detector{Type: v1beta1.DetectCause, Cause: "plg"}})
 	wantText(t, c.run("status"), "1 needs you, 2 open · 4/5 nodes Ready · paused · blind\n", "The bot is blind since 12:00",
 		"paused by @ann since 12:00, until resumed. Reason: Upgrade [Resume]",

@@ -63,7 +63,10 @@ func (d *Desk) fleet() (*fleet, error) {
 		return nil, err
 	}
 	rules := d.Engine.Rules()
-	f := &fleet{conditions: d.conditions(), storm: rules.Limits.Storm(d.Engine.Fleet()), warnings: slices.Concat(d.Warnings, mistakes(rules))}
+	f := &fleet{conditions: d.conditions(), storm: rules.Limits.Storm(d.Engine.Fleet()), warnings: mistakes(rules)}
+	if d.Warnings != nil {
+		f.warnings = slices.Concat(d.Warnings(), f.warnings)
+	}
 	f.ready, f.nodes = d.Engine.Ready()
 	f.sort(slices.Concat(active, d.Engine.Unannounced()))
 	f.storm = cmp.Or(f.storm, localStorm(f.open))

@@ -3,10 +3,12 @@ package digest
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/store"
 )
 
@@ -95,6 +97,9 @@ func (s *Sender) catchUp(ctx context.Context, schedule Schedule, channel string,
 	m.Checked = true
 	for _, due := range schedule.lastTimes(lookBack, from, now) {
 		posted, found, err := s.Slack.FindPage(ctx, channel, schedule.pageKey(due), earliest(due, m.Covered).Add(-skew))
+		if _, refused := errors.AsType[*bot.SetupError](err); refused && !errors.Is(err, bot.ErrChannel) {
+			return m, nil // the channel's history cannot be read, and a digest that might be a repeat is better than none
+		}
 		if err != nil {
 			return m, err
 		}

@@ -56,6 +56,6 @@ func (e *Engine) save(before, after *incident.Incident, r *reading) (err error) 
 		lead := after.Lead()
 		e.Log.Info("incident", "node", after.Node.Name, "id", after.ID, "state", lead.State, "problem", lead.Key, "reason", lead.Wait.Reason)
 	}
-	e.Committed(after.ID)
+	e.Committed(before, after)
 	return nil
 }

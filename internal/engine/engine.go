@@ -42,14 +42,16 @@ type Config struct {
 	Namespace  string
 	Nodes      corev1client.NodeInterface
 	Directory  Directory
+	// Rival says why the bot must only observe, or returns "". Call RulesChanged when its answer changes.
+	Rival func() string
 	// OwnNode names the node that the bot runs on, if it runs on one.
 	OwnNode   string
 	Approvals approvals.Policy
 	Timing    incident.Timing
 	// AllowCustomOperations lets rules name users' NodeOperations, which run as root.
 	AllowCustomOperations bool
-	// Committed is told the id of each incident that has changed in the store.
-	Committed func(incidentID string)
+	// Committed is told of each incident that has changed in the store, and of the node's latest before it.
+	Committed func(before, after *incident.Incident)
 	// PauseChanged is called when the pause may have changed. It must not block.
 	PauseChanged func()
 	Now          func() time.Time
@@ -82,7 +84,7 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	e.sight = &outage.Meter{What: "api", Store: e.Store, Now: e.Now, Log: e.Log}
 	e.fleet.census, e.fleet.jobs = policy.NewCensus(), map[string][]*v1beta1.NodeJob{}
 	e.rules.Store(e.compile(watcher.Rules{}))
-	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.rulesChanged, Current: e.wakeHeld}); err != nil {
+	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.RulesChanged, Current: e.wakeHeld}); err != nil {
 		return nil, err
 	}
 	e.enforce(e.compile(e.Watcher.Rules()))

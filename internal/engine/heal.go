@@ -47,6 +47,8 @@ func (e *Engine) objection(inc *incident.Incident, operation string, by approval
 		return err
 	case e.Rules().Operation(operation).Name == "":
 		return fmt.Errorf("there is no operation %q", operation)
+	case e.Rules().Rival != "":
+		return clause(e.Rules().Rival)
 	case e.Rules().Observing():
 		return errors.New("the mode is observe, so nothing is touched")
 	case e.Paused().On:

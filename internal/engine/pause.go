@@ -78,7 +78,7 @@ func (e *Engine) writePause(ctx context.Context, pause policy.Pause) error {
 	rules.Pause = policy.PauseOf(pause.Data())
 	e.written.Store(&writtenPause{rules.Pause, e.Now()})
 	e.rules.Store(&rules)
-	e.rulesChanged()
+	e.RulesChanged()
 	return nil
 }
 

@@ -17,7 +17,8 @@ import (
 
 const rulesKey = "rules"
 
-func (e *Engine) rulesChanged() { e.rulesQueue.Add(rulesKey) }
+// RulesChanged has the rules compiled again.
+func (e *Engine) RulesChanged() { e.rulesQueue.Add(rulesKey) }
 
 // Rules returns the rules in force.
 func (e *Engine) Rules() *policy.Rules { return e.rules.Load() }
@@ -30,11 +31,15 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	resources := e.Watcher.Rules()
 	operations := catalog.New(resources.Operations, e.AllowCustomOperations)
 	rules := policy.Compile(resources.Repairers, operations)
+	rules.YieldTo(e.Rival())
 	rules.Pause = e.believedPause(policy.PauseOf(resources.Pause.Data))
 	e.enforce(rules)
 	e.PauseChanged()
 
 	errs := []error{e.auditRules(resources), e.expirePause(ctx, &resources.Pause)}
+	if rules.Rival != "" {
+		return errors.Join(errs...) // the statuses are the other repairer's to write
+	}
 	for _, repairer := range resources.Repairers {
 		errs = append(errs, e.reportRepairer(ctx, repairer.DeepCopy(), rules.Reports[repairer.Name]))
 	}
@@ -58,6 +63,7 @@ func (e *Engine) enforce(rules *policy.Rules) {
 
 func (e *Engine) compile(resources watcher.Rules) *policy.Rules {
 	rules := policy.Compile(resources.Repairers, catalog.New(resources.Operations, e.AllowCustomOperations))
+	rules.YieldTo(e.Rival())
 	rules.Pause = policy.PauseOf(resources.Pause.Data)
 	return rules
 }

@@ -13,7 +13,9 @@ import (
 // price puts the operation's present cost on the card, and reports whether that is known.
 func (p *pass) price(pr *Problem, op policy.Operation) bool {
 	next := *pr.Next
-	next.Company, pr.Next = company(p.Fleet), &next
+	if pr.Next = &next; pr.Key != policy.KeyRequested {
+		next.Company = company(p.Fleet)
+	}
 	if !op.Disruptive() {
 		return true
 	}

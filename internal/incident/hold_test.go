@@ -164,3 +164,14 @@ func TestNodeThatDisappearsFreesItsSlot(t *testing.T) {
 		t.Errorf("held before = %v, status now = %+v", held, w.repair().Status)
 	}
 }
+
+func TestBesideARivalTheBotObservesAndLeavesItsJobsAlone(t *testing.T) {
+	w, f := newWorld(t), drift()
+	w.Rival, f.Observe = "ACK's Node Repairer is running, so the bot only observes.", true
+	w.Jobs = []v1beta1.NodeJob{{Spec: v1beta1.NodeJobSpec{NodeName: w.Node.Name}}}
+	w.show(f)
+	w.want(Held, ReasonObserving)
+	if text := w.inc.Lead().Wait.Text; text != w.Rival+" Otherwise the bot would run restart-ntpd without asking." || w.Jobs[0].Status.Phase != "" {
+		t.Errorf("text = %q, the rival's job = %+v", text, w.Jobs[0].Status)
+	}
+}

@@ -55,6 +55,8 @@ type Facts struct {
 	Blind bool
 	// LiveError says why the rules or the jobs could not be read live, as they must be before a job.
 	LiveError string
+	// Rival says why the bot only observes, if another repairer is the cause. Its NodeJobs are then not the bot's to cancel.
+	Rival string
 	// LeftAlone says why the node is not the bot's to touch.
 	LeftAlone *policy.Wait
 	// CannotRepair says why no job can reach this node, if none can.

@@ -51,6 +51,8 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 	switch phase := job.Status.Phase; {
 	case p.awaitsAcceptance(job):
 		return Order{Verb: Accept, Job: job}
+	case p.Rival != "" && job.Spec.Incident == "":
+		return Order{}
 	case phase == "":
 		return cancel(job, madeByHand)
 	case !phase.Finished():

@@ -80,7 +80,7 @@ func (p *pass) switchedOff(pr *Problem, f *policy.Fault, step policy.Step) bool 
 		if pr.Next.Cost == nil {
 			p.price(pr, step.Operation)
 		}
-		p.halt(pr, Held, policy.Wait{Reason: ReasonObserving, Text: "The mode is observe, so nothing is touched. " + p.wouldDo(f, step)})
+		p.halt(pr, Held, policy.Wait{Reason: ReasonObserving, Text: p.whyObserving() + p.wouldDo(f, step)})
 	}
 	return p.Pause.On || f.Paused || f.Observe
 }
@@ -88,8 +88,15 @@ func (p *pass) switchedOff(pr *Problem, f *policy.Fault, step policy.Step) bool 
 // ReasonObserving is the reason of the wait of a step that would be taken, were the mode not observe.
 const ReasonObserving = "observing"
 
+func (p *pass) whyObserving() string {
+	if p.Rival != "" {
+		return p.Rival + " Otherwise"
+	}
+	return "The mode is observe, so nothing is touched. With mode: repair,"
+}
+
 func (p *pass) wouldDo(f *policy.Fault, step policy.Step) string {
-	const would = "With mode: repair, the bot would "
+	const would = " the bot would "
 	switch wait := cmp.Or(p.unreadable(step.Risk), p.Limits.Storm(p.Fleet)); {
 	case p.CannotRepair != "":
 		return would + "be unable to run " + step.Name + ". " + p.CannotRepair

@@ -23,7 +23,9 @@ type Election struct {
 	// Identity should survive a restart, so that the replica takes its Lease back without waiting.
 	Identity string
 	Duration time.Duration
-	Log      *slog.Logger
+	// Following is called when this replica sees another lead, and again after each term of its own.
+	Following func()
+	Log       *slog.Logger
 }
 
 // Work is what the leader does until ctx ends. The term stays the same for as
@@ -55,6 +57,11 @@ func (e Election) serveTerm(ctx context.Context, work Work) error {
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(leading context.Context) { elected <- leading },
 			OnStoppedLeading: func() {},
+			OnNewLeader: func(identity string) {
+				if identity != "" && identity != e.Identity {
+					e.Following()
+				}
+			},
 		},
 	})
 	if err != nil {

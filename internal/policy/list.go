@@ -52,5 +52,10 @@ func (rs *Rules) Operations() []Operation {
 	return slices.SortedFunc(maps.Values(rs.catalog.Operations), func(a, b Operation) int { return cmp.Compare(a.Name, b.Name) })
 }
 
+// YieldTo makes the whole install observe while another repairer works by the same resources. An empty reason changes nothing.
+func (rs *Rules) YieldTo(why string) {
+	rs.Rival, rs.install.Observe = why, rs.install.Observe || why != ""
+}
+
 // Observing reports whether the whole install only observes.
 func (rs *Rules) Observing() bool { return rs.install.Observe }

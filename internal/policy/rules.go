@@ -36,6 +36,8 @@ type Rules struct {
 	Protection Protection
 	// Pause is not Compile's to set, but is read together with the rules.
 	Pause Pause
+	// Rival is set by YieldTo.
+	Rival string
 	// Reports says what became of each NodeRepairer, by name.
 	Reports map[string]Report
 

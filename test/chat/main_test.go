@@ -92,7 +92,7 @@ func run(m *testing.M) error {
 }
 
 func build(ctx context.Context) error {
-	if output, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-o", botBinary, "../../cmd/noderepair").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-race", "-ldflags=-w", "-o", botBinary, "../../cmd/noderepair").CombinedOutput(); err != nil {
 		return fmt.Errorf("build the bot: %w\n%s", err, output)
 	}
 	return nil
