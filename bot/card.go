@@ -67,10 +67,10 @@ type Problem struct {
 // Attempt is a repair that was started.
 type Attempt struct {
 	Operation string
-	// ApprovedBy is empty if a rule started it.
-	ApprovedBy []User
-	At         time.Time
-	Result     string
+	// ApprovedBy and RequestedBy are both empty if a rule started it.
+	ApprovedBy, RequestedBy []User
+	At                      time.Time
+	Result                  string
 }
 
 // Step is a repair that has not started.

@@ -39,7 +39,7 @@ func TestAskReadsFromCauseToButtons(t *testing.T) {
 		Problems: []Problem{{
 			Cause: "The runtime hangs.", Context: "No other node is sick.",
 			Evidence: []string{strings.Repeat("x", 500), "second\nline", "third"},
-			Tried:    []Attempt{{"restart-runtime", []User{{ID: "U1"}}, night.Add(6 * time.Minute), "No change."}},
+			Tried:    []Attempt{{"restart-runtime", []User{{ID: "U1"}}, nil, night.Add(6 * time.Minute), "No change."}},
 			Next:     &Step{Operation: "reboot", Risk: "disruptive", Description: "Cordon, reboot, uncordon. No drain."},
 			Cost:     &Cost{"Hits 9 pods", []string{"bank/ledger-0: the only replica", "No GPU jobs."}, "ledger stays down."},
 			Status:   "Needs 1 approval.", Until: night.Add(44 * time.Minute), UntilWord: "expires",

@@ -83,7 +83,7 @@ func (p problemView) tried() string {
 }
 
 func (p problemView) attempt(a Attempt) string {
-	who := cmp.Or(captioned("approved by", names(a.ApprovedBy...)), "automatic")
+	who := cmp.Or(captioned("approved by", names(a.ApprovedBy...)), captioned("requested by", names(a.RequestedBy...)), "automatic")
 	what := fmt.Sprintf("%s (%s, %s)", codeWithin(a.Operation, maxPhrase), who, clockNear(a.At, p.since))
 	return joinPresent(": ", what, plainWithin(a.Result, maxResult))
 }

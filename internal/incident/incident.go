@@ -98,6 +98,8 @@ type Problem struct {
 
 	// FirstSeen is by the bot's own clock, because a condition's timestamp can keep moving.
 	FirstSeen time.Time `json:"firstSeen"`
+	// Relapses counts the earlier spells of the fault in this incident.
+	Relapses int `json:"relapses,omitempty"`
 	// BackSince is when the fault last came back before it had settled.
 	BackSince time.Time `json:"backSince,omitzero"`
 	// ClearSince is zero while the fault shows.
@@ -140,10 +142,10 @@ type Run struct {
 	LastLine string `json:"lastLine,omitempty"`
 	// Probe is set for a read-only look at the machine, which is no repair.
 	Probe bool `json:"probe,omitempty"`
+	// RequestedBy is the person who asked for it, if one did.
+	RequestedBy approvals.Person `json:"requestedBy,omitzero"`
 	// Shield is set for the cordon behind which protected pods are waited for, which is no repair either.
 	Shield bool `json:"shield,omitempty"`
-	// Look is set for evidence that a person has asked for.
-	Look bool `json:"look,omitempty"`
 	// Cordoned is set if the job got as far as its cordon, which makes even a cancelled one an attempt.
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Exited is set if the script is known to have run to an exit code.
@@ -158,8 +160,11 @@ type Run struct {
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
 }
 
+// isLook tells evidence that a person has asked for.
+func (r *Run) isLook() bool { return r.Operation == policy.OpProbe && r.RequestedBy.ID != "" }
+
 // OnLadder reports whether the run is a step of its problem's ladder.
-func (r *Run) OnLadder() bool { return !r.Probe && !r.Shield && !r.Look }
+func (r *Run) OnLadder() bool { return !r.Probe && !r.Shield && !r.isLook() }
 
 // Lead returns the problem that speaks for the incident. An incident that is stored always has one.
 func (inc *Incident) Lead() Problem {

@@ -144,9 +144,10 @@ func (p *pass) watch(pr *Problem, f *policy.Fault) {
 // announce can move the problem within the incident, so the pointer is not to be used afterwards.
 func (p *pass) announce(pr *Problem) {
 	key, firstSeen, title := pr.Key, pr.FirstSeen, pr.Title
-	relapsed := slices.ContainsFunc(p.inc.Problems, func(old Problem) bool { return old.Key == key && old.State.Ended() })
+	earlier := slices.IndexFunc(p.inc.Problems, func(old Problem) bool { return old.Key == key && old.State.Ended() })
 	switch {
-	case relapsed:
+	case earlier >= 0:
+		pr.Relapses = p.inc.Problems[earlier].Relapses + 1
 		p.note(Entry{Key: entryKey("found", key, firstSeen), Kind: EntryFound, Text: "It is back: " + title + "."})
 	case p.inc.Announced():
 		p.note(Entry{Key: entryKey("found", key, firstSeen), Kind: EntryFound, Text: "Also found: " + title + "."})

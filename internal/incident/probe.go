@@ -102,7 +102,7 @@ func (p *pass) rediagnose(pr *Problem, why string) {
 func (p *pass) probeSince(key string, t time.Time) *Run {
 	for i := len(p.inc.Runs) - 1; i >= 0; i-- {
 		switch run := &p.inc.Runs[i]; {
-		case run.Problem != key || run.Shield || run.Look || !run.Probe && run.Phase == v1beta1.PhaseCancelled:
+		case run.Problem != key || run.Shield || run.isLook() || !run.Probe && run.Phase == v1beta1.PhaseCancelled:
 		case run.Probe && !run.CreatedAt.Before(t.Truncate(time.Second)):
 			return run
 		default:

@@ -97,7 +97,7 @@ func (p *pass) awaitsAcceptance(job *v1beta1.NodeJob) bool {
 func runOf(job *v1beta1.NodeJob) Run {
 	run := Run{Job: job.Name, Problem: job.Spec.Problem, Operation: job.Spec.Operation, CreatedAt: job.CreationTimestamp.Time}
 	run.Probe, run.Shield = job.Spec.RequestedBy == probeRequester, job.Spec.RequestedBy == shieldRequester
-	run.Look = job.Spec.Operation == policy.OpProbe && Requester(job).ID != ""
+	run.RequestedBy = Requester(job)
 	for _, by := range job.Spec.ApprovedBy {
 		run.ApprovedBy = append(run.ApprovedBy, approvals.Person{ID: by.ID, Name: by.Name})
 	}

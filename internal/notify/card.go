@@ -60,6 +60,9 @@ func cardOf(inc *incident.Incident, snoozeTime time.Duration, notes cardNotes) b
 	for i, problem := range byUrgency(inc) {
 		shown := problemOf(inc, &problem)
 		shown.Memory = notes.memories[problem.Key]
+		if problem.Relapses > 0 {
+			shown.Memory += " It has come back " + incident.Count(problem.Relapses, "time") + " since this card was posted."
+		}
 		if i == 0 {
 			shown.Warning = strings.TrimSpace(notes.warning + " " + shown.Warning)
 		}
@@ -96,6 +99,8 @@ func headline(machine *incident.Node, lead *incident.Problem) string {
 		return fmt.Sprintf("would run %s on %s (observe only): %s", lead.Next.Operation, node, fault)
 	case lead.Wait.Reason == incident.ReasonScheduled && lead.Next != nil:
 		return fmt.Sprintf("%s on %s waits for the maintenance window: %s", lead.Next.Operation, node, fault)
+	case lead.State == incident.Done:
+		fault = strings.TrimSuffix(fault, ", on request")
 	case lead.Wait.Reason == incident.ReasonSnoozed:
 		return fmt.Sprintf("%s is snoozed: %s", node, fault)
 	case lead.Wait.Reason == incident.ReasonTaken:
@@ -199,7 +204,11 @@ func attemptOf(run *incident.Run) bot.Attempt {
 	if run.Outlasted {
 		result += " The fault stayed."
 	}
-	return bot.Attempt{Operation: run.Operation, ApprovedBy: users(run.ApprovedBy), At: run.CreatedAt, Result: result}
+	attempt := bot.Attempt{Operation: run.Operation, ApprovedBy: users(run.ApprovedBy), At: run.CreatedAt, Result: result}
+	if run.RequestedBy.ID != "" {
+		attempt.RequestedBy = []bot.User{user(run.RequestedBy)}
+	}
+	return attempt
 }
 
 func users(people []approvals.Person) []bot.User {
