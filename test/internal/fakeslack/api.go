@@ -90,6 +90,11 @@ func (s *Server) dispatch(c call) (result answer, refused *refusal) {
 
 func (s *Server) authorize(c call, m method) *refusal {
 	token := cmp.Or(c.bearer, c.formToken)
+	if s.rotated != "" && token == BotToken {
+		return refuse("token_revoked")
+	} else if s.rotated != "" && token == s.rotated {
+		token = BotToken
+	}
 	switch {
 	case token == "":
 		return refuse("not_authed")
@@ -101,6 +106,13 @@ func (s *Server) authorize(c call, m method) *refusal {
 		return refuse("invalid_auth", "the app-level token must be in the Authorization header")
 	}
 	return s.requireScope(m.scope)
+}
+
+// RotateBotToken has the Web API take that token in place of BotToken, or with "" BotToken again.
+func (s *Server) RotateBotToken(token string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rotated = token
 }
 
 func (s *Server) requireScope(scope string) *refusal {

@@ -47,6 +47,7 @@ type Server struct {
 	closed chan struct{}
 
 	mu           sync.Mutex
+	rotated      string // the bot token, if it is no longer BotToken
 	random       *rand.Rand
 	limiters     map[string]*rate.Limiter // by method
 	messages     []*Message               // oldest first
