@@ -67,10 +67,12 @@ func (a *app) commandDoctorConfig(flags *pflag.FlagSet) doctor.Config {
 	others := a.settings
 	others.slack.BotToken, others.slack.AppToken, others.slack.Channel = "set", "set", "set"
 	invalid := others.validate()
-	a.digests, a.approvers = others.digests, others.approvers
+	// validate stops at the first mistake, which may come before the digests.
+	digests, badDigest := digest.ParseSchedules(a.digestValues)
+	a.digests, a.approvers = digests, others.approvers
 
 	config := a.doctorConfig()
-	config.Place, config.SettingsErr = doctor.Outside, errors.Join(unread, invalid)
+	config.Place, config.SettingsErr = doctor.Outside, errors.Join(unread, invalid, badDigest)
 	if os.Getenv("KUBERNETES_SERVICE_HOST") != "" && cmp.Or(a.kubeconfig, os.Getenv(clientcmd.RecommendedConfigPathEnvVar)) == "" {
 		config.Place = doctor.InPod
 	}

@@ -100,7 +100,7 @@ func unscheduled(pod *corev1.Pod, why string) Result {
 }
 
 func crashing(ended *corev1.ContainerStateTerminated, restarts int32, logs string) Result {
-	result := failed("keeps exiting (%s, code %d, %d restarts)", ended.Reason, ended.ExitCode, restarts)
+	result := failed("keeps exiting (%s, code %d, %d restarts)", cmp.Or(ended.Reason, "Error"), ended.ExitCode, restarts)
 	if lines := strings.Split(strings.TrimSpace(ended.Message), "\n"); lines[0] != "" {
 		result.Detail += ": " + lines[len(lines)-1]
 	}

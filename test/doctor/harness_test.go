@@ -126,8 +126,9 @@ func (f finding) matches(r doctor.Result) bool {
 func expect(t *testing.T, config doctor.Config, want ...finding) {
 	t.Helper()
 	var results []doctor.Result
-	err := wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) {
-		results = doctor.Run(t.Context(), config)
+	ctx := context.WithoutCancel(t.Context()) // so that a clean-up can wait too
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) {
+		results = doctor.Run(ctx, config)
 		missing := func(f finding) bool { return !slices.ContainsFunc(results, f.matches) }
 		stray := func(r doctor.Result) bool {
 			return r.Status == doctor.Failed && !slices.ContainsFunc(want, func(f finding) bool { return f.check == r.Check })
@@ -155,8 +156,12 @@ func kubectl(t *testing.T, stdin string, args ...string) string {
 func create(t *testing.T, manifest string) {
 	t.Helper()
 	kubectl(t, manifest, "create", "-f", "-")
+	cascade := "--cascade=background"
+	if strings.Contains(manifest, "StatefulSet") {
+		cascade = "--cascade=foreground" // slower, but leaves no pod to the next test
+	}
 	t.Cleanup(func() {
-		kubectl(t, manifest, "delete", "--force", "--grace-period=0", "--cascade=foreground", "-f", "-")
+		kubectl(t, manifest, "delete", "--force", "--grace-period=0", cascade, "-f", "-")
 	})
 }
 
