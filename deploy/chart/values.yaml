@@ -43,7 +43,7 @@ image:
 # These cannot be changed in place: see "Changing the storage" in docs/install.md.
 persistence:
   enabled: true
-  # Must be named, because ACK has no default class and the pods would wait for ever.
+  # Empty means the cluster's default. ACK usually has none, and the pods would then stay Pending.
   storageClass: ""
   # The smallest that most kinds of ACK disk can be. The state needs far less.
   size: 20Gi

@@ -99,11 +99,22 @@ func TestMonitoringHasTheAlertsAndThePodsPort(t *testing.T) {
 	}
 }
 
+func TestACKsTwoValuesAreEnoughToRender(t *testing.T) {
+	manifest, err := newShell(t).run(t.Context(), "", "helm", "template", "noderepair", chart, "--set=nodeRepairer.accessKey=id,nodeRepairer.accessSecret=secret")
+	check(t, err)
+	if data := find[corev1.Secret](t, manifest, "Secret").Data; string(data["accessKey"]) != "id" || string(data["accessSecret"]) != "secret" {
+		t.Errorf("the Secret holds %q", data)
+	}
+	if class := find[appsv1.StatefulSet](t, manifest, "StatefulSet").Spec.VolumeClaimTemplates[0].Spec.StorageClassName; class != nil {
+		t.Errorf("storageClassName = %q, want none, which is the cluster's default", *class)
+	}
+}
+
 func TestMistakesAreNamedWithoutTheSecrets(t *testing.T) {
 	// The mistakes are grouped, since one run names them all.
 	for values, wants := range map[string][]string{
-		noKey + ",slack.channel=ops,slack.appToken=,persistence.storageClass=,approvers={alice}": {
-			"channel's id", "slack.appToken (xapp-…)", "nodeRepairer.accessKey and", "persistence.enabled=false", "approvers[0]",
+		"--set=nodeRepairer.accessSecret=,slack.channel=ops,slack.appToken=,approvers={alice}": {
+			"channel's id", "slack.appToken (xapp-…)", "nodeRepairer.accessKey and", "approvers[0]",
 		},
 		"--set=slack.botToken=xapp-SECRET,slack.appToken=xoxb-SECRET,cloud.credentials=rrsa,proxy.url=http://u:SECRET@p": {
 			"swapped", "uses no access key", "needs cloud.rrsa.roleArn", "proxy.url holds a password",

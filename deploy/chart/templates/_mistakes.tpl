@@ -1,12 +1,15 @@
-{{/* One line for each mistake that the schema cannot explain well. None repeats a secret. */}}
+{{/* One line for each mistake that the schema cannot explain well. None repeats a secret.
+A part that is left out altogether is for NOTES.txt, so that the chart renders with ACK's two values alone. */}}
 {{- define "noderepair.mistakes" }}
 {{- include "noderepair.slackMistakes" .Values }}
 {{- include "noderepair.cloudMistakes" .Values }}
 {{- include "noderepair.podMistakes" .Values }}
 {{- end }}
 
+{{- define "noderepair.hasSlack" }}{{ with .slack }}{{ if or .channel .botToken .appToken .existingSecret }}true{{ end }}{{ end }}{{ end }}
+
 {{- define "noderepair.slackMistakes" }}
-{{- with .slack }}
+{{- with and (include "noderepair.hasSlack" .) .slack }}
 {{- if not (regexMatch "^[CG][A-Z0-9]+$" .channel) }}
 - Set slack.channel to the channel's id, such as C0123ABCD, not its name. It is at the bottom of the channel's details in Slack.
 {{- end }}
@@ -37,7 +40,7 @@
 {{- end }}
 {{- else if and $anyKey .existingSecret }}
 - Set cloud.existingSecret or the nodeRepairer values, not both.
-{{- else if not (or .existingSecret (and $key.accessKey $key.accessSecret)) }}
+{{- else if and $anyKey (not (and $key.accessKey $key.accessSecret)) }}
 - Set nodeRepairer.accessKey and nodeRepairer.accessSecret, or cloud.existingSecret. Or set cloud.credentials to rrsa, ecs-ram-role or none.
 {{- end }}
 {{- if eq .credentials "rrsa" }}
@@ -54,9 +57,6 @@
 {{- end }}
 
 {{- define "noderepair.podMistakes" }}
-{{- if and .persistence.enabled (not .persistence.storageClass) }}
-- Set persistence.storageClass to one from `kubectl get storageclass` (on ACK, alicloud-disk-topology-alltype). If there is none, set persistence.enabled=false.
-{{- end }}
 {{- if contains "@" .proxy.url }}
 - proxy.url holds a password, which would show in the pod. Put the URL in a Secret under the key url, and set proxy.existingSecret.
 {{- else if and .proxy.url .proxy.existingSecret }}

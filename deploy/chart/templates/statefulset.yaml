@@ -93,7 +93,9 @@ spec:
       name: state
     spec:
       accessModes: [ReadWriteOnce]
-      storageClassName: {{ .Values.persistence.storageClass | quote }}
+      {{- with .Values.persistence.storageClass }}
+      storageClassName: {{ quote . }}
+      {{- end }}
       resources:
         requests:
           storage: {{ .Values.persistence.size }}
