@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,10 +59,11 @@ func (a *app) checkAll(ctx context.Context) (well bool) {
 	var failures []string
 	for _, result := range results {
 		a.metrics.SetCheck(result.Check, result.Status == doctor.Failed)
-		if result.Status != doctor.Failed {
+		// Another bot on the app is only a warning, as a dead leader's socket can linger, but it loses people's clicks.
+		if shared := result.Check == "slack-shared-app" && result.Status == doctor.Warning; result.Status != doctor.Failed && !shared {
 			continue
 		}
-		failure := fmt.Sprintf("The check %s failed: %s %s", result.Check, result.Detail, result.Fix)
+		failure := fmt.Sprintf("Check %s: %s. %s", result.Check, strings.TrimSuffix(result.Detail, "."), result.Fix)
 		if failures = append(failures, failure); !slices.Contains(a.checkup.failures, failure) {
 			a.log.Error("a check failed", "check", result.Check, "detail", result.Detail, "fix", result.Fix)
 		}

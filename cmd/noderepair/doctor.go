@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 
@@ -82,13 +81,11 @@ func (a *app) commandDoctorConfig(flags *pflag.FlagSet) doctor.Config {
 	return config
 }
 
-var trailingChannel = regexp.MustCompile(` ([CG][A-Z0-9]{6,})$`)
-
 func digestChannels(schedules []digest.Schedule) []string {
 	var channels []string
 	for _, schedule := range schedules {
-		if found := trailingChannel.FindStringSubmatch(schedule.String()); found != nil {
-			channels = append(channels, found[1])
+		if schedule.Channel() != "" {
+			channels = append(channels, schedule.Channel())
 		}
 	}
 	return channels

@@ -33,6 +33,9 @@ type Schedule struct {
 	channel string
 }
 
+// Channel is empty for the default one.
+func (s Schedule) Channel() string { return s.channel }
+
 // String returns the schedule in a standard form, which also identifies it in the store and in Slack.
 func (s Schedule) String() string {
 	return strings.TrimSpace(s.expression + " " + s.zone.String() + " " + s.channel)
