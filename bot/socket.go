@@ -90,11 +90,12 @@ func (s *session) receive(ctx context.Context) (err error) {
 			if failure, failed := event.Data.(*slack.ConnectionErrorEvent); failed {
 				return failure.ErrorObj
 			}
-			if event.Type == socketmode.EventTypeHello {
+			switch event.Type {
+			case socketmode.EventTypeHello:
 				s.greeted = true
 				s.config.Log.Info("connected to Slack")
 				s.config.Connected(max(event.Request.NumConnections, 1))
-			} else if event.Type == socketmode.EventTypeConnecting {
+			case socketmode.EventTypeConnecting:
 				s.config.Connected(0)
 			}
 			came := time.Now()

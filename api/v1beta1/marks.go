@@ -2,7 +2,7 @@ package v1beta1
 
 // What people and the bot write on a Node.
 const (
-	// LabelExclude, set to "true" as a label or an annotation, keeps the bot off the node.
+	// LabelExclude keeps the bot off a node on which it is "true", as a label or an annotation.
 	LabelExclude = "nodes.alibabacloud.com/exclude-from-repair"
 	// AnnotationTakenBy names the person who has taken the node over. The bot removes it once the node is well.
 	AnnotationTakenBy = "nodes.alibabacloud.com/taken-by"
@@ -17,5 +17,5 @@ const (
 // PauseName is the ConfigMap that holds the emergency pause, in the bot's namespace.
 const PauseName = "noderepair-pause"
 
-// AnnotationProtected, set to "true" on a pod, makes a disruptive step wait for the pod to end.
+// AnnotationProtected makes a disruptive step wait for the pod on which it is "true" to end.
 const AnnotationProtected = "nodes.alibabacloud.com/do-not-disrupt"

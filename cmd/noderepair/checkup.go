@@ -9,13 +9,19 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/noderepair/noderepair/internal/doctor"
 )
 
 const (
 	// A failed check is made again sooner, so that its fix shows.
 	checkupEvery, recheckEvery = time.Hour, time.Minute
-	rivalEvery                 = time.Minute
+	rivalPatience              = 5 * time.Minute
+	// recountAfter is how long Slack may take to miss the socket of a leader that has died.
+	recountAfter = time.Minute
+	rivalEvery   = time.Minute
 )
 
 // checkup is what doctor's checks have last found in the running bot.
@@ -24,6 +30,10 @@ type checkup struct {
 	failures []string
 	rival    string
 	sockets  int
+	// crowded is set once a hello has counted a socket too many.
+	crowded bool
+	// rotation says why new Slack tokens are not in use.
+	rotation string
 	// due asks for the checks to be made now.
 	due chan struct{}
 }
@@ -58,9 +68,9 @@ func (a *app) checkAll(ctx context.Context) (well bool) {
 	defer a.checkup.mu.Unlock()
 	var failures []string
 	for _, result := range results {
-		a.metrics.SetCheck(result.Check, result.Status == doctor.Failed)
-		// Another bot on the app is only a warning, as a dead leader's socket can linger, but it loses people's clicks.
-		if shared := result.Check == "slack-shared-app" && result.Status == doctor.Warning; result.Status != doctor.Failed && !shared {
+		// To doctor a second socket is only a warning, but this one has been counted twice.
+		failed := result.Status == doctor.Failed || result.Check == "slack-shared-app" && result.Status == doctor.Warning
+		if a.metrics.SetCheck(result.Check, failed); !failed {
 			continue
 		}
 		failure := fmt.Sprintf("Check %s: %s. %s", result.Check, strings.TrimSuffix(result.Detail, "."), result.Fix)
@@ -72,13 +82,24 @@ func (a *app) checkAll(ctx context.Context) (well bool) {
 	return len(failures) == 0
 }
 
-// connected has the checks made again if another bot may be sharing the Slack app. Between terms, that is the new leader.
+// connected follows the count of the app's sockets. Between terms, a second is the new leader's.
+// Otherwise it is counted again later, and only then taken for another bot's.
 func (a *app) connected(sockets int) {
-	a.metrics.SlackConnected(sockets > 0)
+	if a.metrics.SlackConnected(sockets > 0); sockets == 0 {
+		return
+	}
+	if sockets > 1 {
+		a.front.yield()
+	}
 	a.checkup.mu.Lock()
 	defer a.checkup.mu.Unlock()
-	if a.checkup.sockets = sockets; sockets > 1 {
-		a.front.yield()
+	was := a.checkup.sockets
+	if sockets > 1 && !a.checkup.crowded {
+		time.AfterFunc(recountAfter, a.front.redial)
+	} else {
+		a.checkup.sockets = sockets
+	}
+	if a.checkup.crowded = sockets > 1; (was > 1) != (a.checkup.sockets > 1) {
 		select {
 		case a.checkup.due <- struct{}{}:
 		default:
@@ -90,7 +111,7 @@ func (a *app) connected(sockets int) {
 func (a *app) statusWarnings() []string {
 	a.checkup.mu.Lock()
 	defer a.checkup.mu.Unlock()
-	return slices.Concat(a.warnings(), a.checkup.failures)
+	return slices.DeleteFunc(slices.Concat(a.warnings(), a.checkup.failures, []string{a.checkup.rotation}), func(s string) bool { return s == "" })
 }
 
 func (a *app) rival() string {
@@ -99,21 +120,34 @@ func (a *app) rival() string {
 	return a.checkup.rival
 }
 
-// lookForRival reports whether the answer has changed. A look that fails keeps the last answer, or else errs towards observing.
-func (a *app) lookForRival(ctx context.Context, first bool) (changed bool) {
+// lookForRival keeps the last answer if the look fails. A bot that may not look errs towards observing.
+func (a *app) lookForRival(ctx context.Context) (changed bool, err error) {
 	why, err := doctor.Rival(ctx, a.doctorConfig())
-	if ctx.Err() != nil || err != nil && !first {
-		return false
-	}
-	if err != nil {
-		why = fmt.Sprintf("The bot only observes, because it cannot tell whether ACK's Node Repairer is installed: %v.", err)
+	switch {
+	case apierrors.IsForbidden(err):
+		why = "The bot only observes, because it may not look for ACK's Node Repairer. Install the chart's RBAC."
+	case err != nil:
+		return false, err
+	case why != "":
+		why = "The bot only observes, because " + why + "."
 	}
 	a.checkup.mu.Lock()
 	defer a.checkup.mu.Unlock()
 	if changed, a.checkup.rival = why != a.checkup.rival, why; changed {
 		a.log.Warn(cmp.Or(why, "no other repairer is in the way any more"))
 	}
-	return changed
+	return changed, nil
+}
+
+// awaitRivalKnown comes before a term's first pass, which must neither act beside a rival nor call off repairs on a guess.
+func (a *app) awaitRivalKnown(ctx context.Context) error {
+	return wait.PollUntilContextTimeout(ctx, time.Second, rivalPatience, true, func(ctx context.Context) (bool, error) {
+		_, err := a.lookForRival(ctx)
+		if err != nil && ctx.Err() == nil {
+			a.log.Warn("could not look for ACK's Node Repairer; retrying", "error", err)
+		}
+		return err == nil, nil
+	})
 }
 
 func (a *app) followRival(ctx context.Context, changed func()) {
@@ -124,7 +158,7 @@ func (a *app) followRival(ctx context.Context, changed func()) {
 		case <-ctx.Done():
 			return
 		case <-ticks.C:
-			if a.lookForRival(ctx, false) {
+			if differs, _ := a.lookForRival(ctx); differs { // the checks report a look that keeps failing
 				changed()
 			}
 		}

@@ -55,7 +55,7 @@ func (a *app) doctorConfig() doctor.Config {
 	return doctor.Config{
 		Place: doctor.InBot, Cluster: a.cluster, Namespace: a.namespace, StateFile: a.stateFile,
 		Slack: a.slack, DigestChannels: digestChannels(a.digests), Approvers: a.approvers,
-		Cloud: a.runner, AllowCustomOperations: a.allowCustomOperations,
+		Cloud: a.runner, NoCloud: a.noCloud, AllowCustomOperations: a.allowCustomOperations,
 	}
 }
 

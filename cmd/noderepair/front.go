@@ -18,8 +18,10 @@ type front struct {
 
 	mu sync.Mutex
 	// leader is nil between terms, and hangUp while the socket is closed.
-	leader  *bot.Handlers
-	hangUp  context.CancelFunc
+	leader *bot.Handlers
+	hangUp context.CancelFunc
+	// endCall closes the socket so that it is opened again.
+	endCall context.CancelFunc
 	serving sync.WaitGroup
 }
 
@@ -48,9 +50,18 @@ func (f *front) yield() {
 	}
 }
 
+func (f *front) redial() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.endCall()
+}
+
 func (f *front) serve(life context.Context) {
 	for life.Err() == nil {
 		call, redial := context.WithCancel(life)
+		f.mu.Lock()
+		f.endCall = redial
+		f.mu.Unlock()
 		f.serving.Go(func() {
 			defer redial()
 			f.awaitLongAbsence(call)

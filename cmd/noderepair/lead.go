@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,7 +30,9 @@ func (a *app) lead(life, ctx context.Context, term string) error {
 	notifier := notify.New(notify.Config{
 		Slack: a.bot, Store: a.store, Approvers: a.approvers, SnoozeTime: a.snoozeTime, Jobs: cluster.Jobs, Nodes: cluster.Nodes, Log: a.log,
 	})
-	a.lookForRival(ctx, true)
+	if err := a.awaitRivalKnown(ctx); err != nil {
+		return fmt.Errorf("cannot tell whether ACK's Node Repairer is installed; the log says why: %w", err)
+	}
 	loop, err := engine.Start(ctx, engine.Config{
 		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
 		Nodes: a.runner.Cluster.Nodes(), ConfigMaps: a.runner.Cluster.ConfigMaps(a.namespace), Namespace: a.namespace,

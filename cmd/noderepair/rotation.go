@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -18,26 +19,42 @@ var errRotated = errors.New("the Slack tokens have changed")
 // awaitRotation returns errRotated once there are new Slack tokens that Slack accepts, or nil when ctx ends.
 // The access key needs no such thing, as it is read for each call.
 func (a *app) awaitRotation(ctx context.Context) error {
-	var refused [2]string
+	var notBefore time.Time
 	rotated := wait.PollUntilContextCancel(ctx, rotationEvery, false, func(ctx context.Context) (bool, error) {
 		next := a.slack
 		next.BotToken, next.AppToken = secret(envBotToken), secret(envAppToken)
-		tokens := [2]string{next.BotToken, next.AppToken}
-		if tokens == [2]string{a.slack.BotToken, a.slack.AppToken} || tokens == refused {
+		if next.BotToken == a.slack.BotToken && next.AppToken == a.slack.AppToken {
+			a.noteRotation(nil)
+			return false, nil
+		}
+		if time.Now().Before(notBefore) {
 			return false, nil
 		}
 		slack, err := bot.New(next)
 		if err == nil {
 			err = slack.Check(ctx)
 		}
-		if _, definite := errors.AsType[*bot.SetupError](err); definite || slack == nil {
-			refused = tokens
-			a.log.Error("the new Slack tokens cannot be used, so the bot keeps the old ones", "error", err)
-		}
+		notBefore = time.Now().Add(recheckEvery)
+		a.noteRotation(err)
 		return err == nil, nil
 	}) == nil
 	if rotated {
 		return errRotated
 	}
 	return nil
+}
+
+// noteRotation shows why new tokens are not in use, as a failed check, or with nil that none are waiting.
+func (a *app) noteRotation(err error) {
+	var text string
+	if err != nil {
+		text = fmt.Sprintf("The new Slack tokens cannot be used yet, so do not revoke the old ones: %v", err)
+	}
+	a.metrics.SetCheck("slack-rotation", err != nil)
+	a.checkup.mu.Lock()
+	defer a.checkup.mu.Unlock()
+	if text != "" && text != a.checkup.rotation {
+		a.log.Error(text)
+	}
+	a.checkup.rotation = text
 }

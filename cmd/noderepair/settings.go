@@ -25,6 +25,7 @@ type settings struct {
 	listen                                     string
 	logLevel                                   slog.Level
 	approvers                                  []string
+	noCloud                                    bool
 	allowCustomOperations                      bool
 	leaseDuration, snoozeTime                  time.Duration
 
@@ -69,7 +70,7 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 
 	flags.StringVar(&s.listen, "listen", "", "address for /metrics, /healthz and /readyz, such as :8080; without it, none")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "least `level` that is logged: debug, info, warn or error")
-	flags.StringVar(&s.runner.Credentials.Source, "cloud-credentials", "access-key", "how to sign in to Alibaba Cloud: access-key, rrsa or ecs-ram-role")
+	flags.StringVar(&s.runner.Credentials.Source, "cloud-credentials", healers.SourceAccessKey, "how to sign in to Alibaba Cloud: access-key, rrsa or ecs-ram-role; or none, to diagnose and post but repair nothing")
 	flags.StringVar(&s.runner.Credentials.RAMRole, "ram-role", "", "name of the instance's RAM role, for ecs-ram-role")
 	flags.BoolVar(&s.runner.VPC, "oos-vpc", false, "reach OOS and STS at their VPC endpoints")
 	flags.StringVar(&s.runner.Endpoint, "oos-endpoint", "", "URL of OOS; without it, the public endpoint of each node's region")
@@ -102,6 +103,9 @@ func (s *settings) readEnvironment(flags *pflag.FlagSet) error {
 			errs = append(errs, fmt.Errorf("correct %s: %w", envName(flag.Name), err))
 		}
 	})
+	if s.noCloud = cloud.Source == "none"; s.noCloud {
+		*cloud = healers.Credentials{}
+	}
 	return errors.Join(errs...)
 }
 
@@ -146,7 +150,7 @@ func (s *settings) tidyApprovers() error {
 // warnings says what the bot will not be able to do, although it starts.
 func (s *settings) warnings() []string {
 	var warnings []string
-	if id, key := accessKey(); s.runner.Credentials.Source == "access-key" && (id == "" || key == "") {
+	if id, key := accessKey(); s.runner.Credentials.Source == healers.SourceAccessKey && (id == "" || key == "") {
 		warnings = append(warnings, fmt.Sprintf(
 			"The bot has no cloud credentials, so it diagnoses and posts but cannot repair. Set %s and %s.", envKeyID, envKeySecret))
 	}

@@ -48,6 +48,8 @@ func (e *exam) hasNoCloud() bool {
 // inspectCloud makes all the calls to OOS. The other checks of OOS only report what it found.
 func (e *exam) inspectCloud(ctx context.Context) Result {
 	switch chosen, id, secret := e.accessKey(); {
+	case e.NoCloud:
+		return skipped("the install is set to have no cloud credentials, so the bot cannot repair")
 	case e.hasNoCloud():
 		return skipped("there are no cloud credentials here").fix(e.inPod())
 	case chosen && (id == "" || secret == ""):

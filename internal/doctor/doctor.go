@@ -63,6 +63,8 @@ type Config struct {
 	// Cloud needs no Jobs and no Cluster.
 	Cloud                 healers.Config
 	AllowCustomOperations bool
+	// NoCloud is set if the install is meant to have no cloud credentials.
+	NoCloud bool
 	// ProbeNode, if set, is the node on which to run the probe.
 	ProbeNode string
 

@@ -76,11 +76,11 @@ func (c *cluster) rival(ctx context.Context) (string, error) {
 	return "", errors.Join(errs...)
 }
 
-// runningRival looks in every namespace, since ACK's console lets one choose. It pages through metadata only.
+// runningRival goes by kube-system alone, or any tenant could stop repairs with a workload's name. Elsewhere the add-on's CRDs give it away.
 func (c *cluster) runningRival(ctx context.Context, resource string) (string, error) {
 	options := metav1.ListOptions{Limit: metadataPage}
 	for {
-		page, err := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource(resource)).List(ctx, options)
+		page, err := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource(resource)).Namespace(metav1.NamespaceSystem).List(ctx, options)
 		if err != nil {
 			return "", err
 		}

@@ -92,7 +92,7 @@ func actions(card fakeslack.Message) []string {
 // wantButtons requires exactly those buttons, and after them the ones that any open card has.
 func (n *node) wantButtons(card fakeslack.Message, ids ...string) {
 	n.t.Helper()
-	if got, want := actions(card), append(ids, "take", "snooze", "details"); !slices.Equal(got, want) {
+	if got, want := actions(card), slices.Concat(ids, []string{"take", "snooze", "details"}); !slices.Equal(got, want) {
 		n.t.Errorf("buttons = %v, want %v", got, want)
 	}
 }

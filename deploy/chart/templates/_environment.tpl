@@ -4,7 +4,7 @@
 {{- $flags := dict
   "allowCustomOperations" $v.allowCustomOperations
   "approvers" (join "," $v.approvers)
-  "cloudCredentials" (eq $v.cloud.credentials "none" | ternary "" $v.cloud.credentials)
+  "cloudCredentials" $v.cloud.credentials
   "clusterName" $v.clusterName
   "digest" (join ";" $v.digests)
   "kubeconfig" $v.kubeconfig
