@@ -42,6 +42,8 @@ demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=12
 # -count=1: Go's test cache cannot see the binaries that end-to-end tests build.
 # -parallel: end-to-end tests mostly wait, so more can run than there are cores.
 # -vet=off: lint runs vet, and here it would analyse every dependency once more.
+# GOGC: compiling and testing are short of CPU, not of memory.
+test: export GOGC ?= 400
 test: ## Run every test, with the race detector
 	$(FETCH_TOOLS)
 	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go test -race -count=1 -vet=off -parallel 8 -timeout 15m ./...

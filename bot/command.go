@@ -15,9 +15,9 @@ func (s *session) command(ctx context.Context, e envelope, typed *slack.SlashCom
 	inTime := s.ackIfLate(ctx, e, notice(ToneWaiting.emoji(), "Working on it…").response())
 	page := s.answerTyped(ctx, typed)
 	to := s.atResponseURL(typed.UserID, typed.ResponseURL)
+	answer := s.sheet(page, restInDM).draw(messageFrame) // a long page takes time too
 	switch acking := inTime(); {
 	case acking && e.takesPayload:
-		answer := s.sheet(page, restInDM).draw(messageFrame)
 		s.ack(ctx, e, answer.response())
 		if answer.cut {
 			s.sendRest(ctx, to, page)

@@ -34,7 +34,11 @@ func (s sheet) draw(f frame) message {
 	for _, section := range s.Sections {
 		total += len(section.Lines)
 	}
-	most := min(total, maxPageLines)
+	// Drawing is slow and few lines fit, so the search starts from below.
+	most := min(total, linesATurn)
+	for most < min(total, maxPageLines) && f.holds(s.showing(most).blocks) {
+		most = min(2*most, total, maxPageLines)
+	}
 	if m := s.showing(most); f.holds(m.blocks) {
 		return m
 	}

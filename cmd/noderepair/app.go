@@ -25,6 +25,7 @@ import (
 	"github.com/noderepair/noderepair/internal/metrics"
 	"github.com/noderepair/noderepair/internal/outage"
 	"github.com/noderepair/noderepair/internal/store"
+	"github.com/noderepair/noderepair/internal/version"
 	"github.com/noderepair/noderepair/watcher"
 )
 
@@ -58,6 +59,7 @@ func (a *app) run(ctx context.Context) (err error) {
 	if err := a.check(ctx); err != nil {
 		return err
 	}
+	a.log.Info("started", "version", version.String())
 	a.metrics.SetReady(true)
 	defer a.keepAudit(ctx)()
 

@@ -37,7 +37,6 @@ Each flag can be set there too: --slack-channel is %s.`, envBotToken, envAppToke
 			}
 			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: s.logLevel}))
 			klog.SetSlogLogger(log)
-			log.Info("starting", "version", version.String())
 			return serve(cmd.Context(), s, log, cmd.OutOrStdout())
 		},
 	}
