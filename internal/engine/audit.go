@@ -39,6 +39,9 @@ func news(before, after *incident.Incident, jobs []v1beta1.NodeJob) []audit.Reco
 	for _, entry := range entries {
 		record := recordOf(after, audit.Notice, string(entry.Kind), approvals.Person{})
 		record.At, record.Text, record.Job = entry.At, entry.Text, entry.Job
+		if entry.Kind == incident.EntryWithdrawn {
+			record.Action, _, _ = strings.Cut(entry.Key, "/") // the kind only gives a tone; the key says taken, ended, withdrawn…
+		}
 		i := slices.IndexFunc(jobs, func(job v1beta1.NodeJob) bool { return job.Name == entry.Job })
 		switch ask := after.OpenAsk(entry.Ask); {
 		case ask != nil:
