@@ -3,87 +3,76 @@ package notify
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"regexp"
 	"sync"
 	"time"
 
 	"github.com/noderepair/noderepair/bot"
-	"github.com/noderepair/noderepair/internal/store"
 )
 
-const (
-	// shortestOutage is the least that a digest reports.
-	shortestOutage = time.Minute
-	// logAgainAfter is how long a failure goes unmentioned once it is in the log.
-	logAgainAfter = 15 * time.Minute
-)
+// logAgainAfter is how long a failure goes unmentioned once it is in the log.
+const logAgainAfter = 15 * time.Minute
 
-// health is how calls to Slack have been going.
+// health follows how calls to Slack have been going.
 type health struct {
-	mu        sync.Mutex
-	downSince time.Time
-	logged    map[string]time.Time
+	log *slog.Logger
+	// reached is told whether each call got through.
+	reached func(bool)
+
+	mu     sync.Mutex
+	logged map[string]time.Time
+}
+
+func newHealth(log *slog.Logger, reached func(bool)) *health {
+	return &health{log: log, reached: reached, logged: map[string]time.Time{}}
 }
 
 // heard notes how a call to Slack went, and returns its error.
-func (n *Notifier) heard(err error) error {
-	if _, busy := errors.AsType[*bot.BusyError](err); busy || errors.Is(err, context.Canceled) {
-		return err
-	}
-	now := n.Now()
-	since := n.health.observe(err == nil || errors.Is(err, bot.ErrChannel) || errors.Is(err, bot.ErrMessageGone), now)
-	if !since.IsZero() && now.Sub(since) > shortestOutage {
-		n.Log.Info("Slack is back", "since", since)
-		if err := n.Store.AddOutage(store.Outage{What: "slack", From: since, To: now}); err != nil {
-			n.Log.Warn("could not record a Slack outage", "error", err)
-		}
+func (h *health) heard(err error) error {
+	if _, busy := errors.AsType[*bot.BusyError](err); !busy && !errors.Is(err, context.Canceled) {
+		h.reached(err == nil || errors.Is(err, bot.ErrChannel) || errors.Is(err, bot.ErrMessageGone))
 	}
 	return err
-}
-
-// observe returns the start of the outage that a working call has ended, or zero.
-func (h *health) observe(working bool, now time.Time) (since time.Time) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if working {
-		since, h.downSince = h.downSince, time.Time{}
-	} else if h.downSince.IsZero() {
-		h.downSince = now
-	}
-	return since
 }
 
 // numbers are the ports and times by which repeats of one failure differ.
 var numbers = regexp.MustCompile(`\d+`)
 
 // isNews reports whether a failure is worth a line in the log.
-func (h *health) isNews(err error, now time.Time) bool {
+func (h *health) isNews(err error) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	maps.DeleteFunc(h.logged, func(_ string, at time.Time) bool { return now.Sub(at) > logAgainAfter })
+	maps.DeleteFunc(h.logged, func(_ string, at time.Time) bool { return time.Since(at) > logAgainAfter })
 	failure := numbers.ReplaceAllString(err.Error(), "")
 	if _, repeat := h.logged[failure]; repeat {
 		return false
 	}
-	h.logged[failure] = now
+	h.logged[failure] = time.Now()
 	return true
 }
 
-func (n *Notifier) failed(key string, err error) {
-	if n.health.isNews(err, n.Now()) {
-		n.Log.Warn("could not bring Slack up to date; retrying", "key", key, "error", err)
+func (h *health) failed(key string, err error) {
+	if h.isNews(err) {
+		h.log.Warn("could not bring Slack up to date; retrying", "key", key, "error", err)
 	}
 }
 
-// unlessUnreadable takes the error of a look at a channel's history, and drops a refusal
+// Unreadable reports whether the error of a look at a channel's history is a lasting refusal
 // to show it. A message that might be a repeat is then better than silence.
-func (n *Notifier) unlessUnreadable(err error) error {
-	switch _, refused := errors.AsType[*bot.SetupError](err); {
-	case !refused || errors.Is(err, bot.ErrChannel):
-		return n.heard(err)
-	case n.health.isNews(err, n.Now()):
-		n.Log.Warn("cannot read the channel, so a message may be repeated", "error", err)
+func Unreadable(err error) bool {
+	_, refused := errors.AsType[*bot.SetupError](err)
+	return refused && !errors.Is(err, bot.ErrChannel)
+}
+
+// unlessUnreadable is heard for a look at a channel's history. It drops an error that is Unreadable.
+func (h *health) unlessUnreadable(err error) error {
+	if !Unreadable(err) {
+		return h.heard(err)
+	}
+	if h.isNews(err) {
+		h.log.Warn("cannot read the channel, so a message may be repeated", "error", err)
 	}
 	return nil
 }

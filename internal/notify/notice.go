@@ -26,19 +26,25 @@ func newNotice(kind string, now time.Time) notice {
 
 func (t notice) posted() bool { return t.At.TS != "" }
 
+// board is the default channel, as a place for notices.
+type board struct {
+	slack *bot.Bot
+	*health
+}
+
 // show brings the notice up to date with the page. The caller stores it, even after an error.
-func (n *Notifier) show(ctx context.Context, t *notice, page bot.Page) error {
+func (b board) show(ctx context.Context, t *notice, page bot.Page) error {
 	hash := hashOf(page)
 	if !t.posted() {
-		if err := n.findOrPost(bot.Urgent(ctx), t, page); err != nil {
+		if err := b.findOrPost(bot.Urgent(ctx), t, page); err != nil {
 			return err
 		}
-		t.Link, _ = n.Slack.Link(ctx, t.At) // nothing depends on a link
+		t.Link, _ = b.slack.Link(ctx, t.At) // nothing depends on a link
 	}
 	if t.Hash == hash {
 		return nil
 	}
-	err := n.heard(n.Slack.UpdatePage(ctx, t.At, t.Key, page))
+	err := b.heard(b.slack.UpdatePage(ctx, t.At, t.Key, page))
 	if err == nil {
 		t.Hash = hash
 	} else if errors.Is(err, bot.ErrMessageGone) {
@@ -48,23 +54,23 @@ func (n *Notifier) show(ctx context.Context, t *notice, page bot.Page) error {
 }
 
 // find looks for a notice whose post was never confirmed.
-func (n *Notifier) find(ctx context.Context, t *notice) error {
+func (b board) find(ctx context.Context, t *notice) error {
 	if t.posted() {
 		return nil
 	}
-	at, found, err := n.Slack.FindPage(ctx, "", t.Key, t.Since)
+	at, found, err := b.slack.FindPage(ctx, "", t.Key, t.Since)
 	if found {
 		t.At = at
 	}
-	return n.unlessUnreadable(err)
+	return b.unlessUnreadable(err)
 }
 
-func (n *Notifier) findOrPost(ctx context.Context, t *notice, page bot.Page) error {
-	if err := n.find(ctx, t); err != nil || t.posted() {
+func (b board) findOrPost(ctx context.Context, t *notice, page bot.Page) error {
+	if err := b.find(ctx, t); err != nil || t.posted() {
 		return err
 	}
-	at, err := n.Slack.PostPage(ctx, "", t.Key, page)
-	if n.heard(err) == nil {
+	at, err := b.slack.PostPage(ctx, "", t.Key, page)
+	if b.heard(err) == nil {
 		t.At, t.Hash = at, hashOf(page)
 	}
 	return err

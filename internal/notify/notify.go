@@ -17,6 +17,7 @@ import (
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/outage"
 	"github.com/noderepair/noderepair/internal/policy"
 	"github.com/noderepair/noderepair/internal/queue"
 	"github.com/noderepair/noderepair/internal/store"
@@ -51,6 +52,7 @@ type Engine interface {
 // Notifier posts and updates cards, threads, storm messages and announcements.
 type Notifier struct {
 	Config
+	board
 	engine  Engine
 	started time.Time
 
@@ -66,7 +68,6 @@ type Notifier struct {
 
 	crowd   *crowd
 	memory  *memory
-	health  health
 	refused refusedChannels
 	// closed and adopted hold the cards from before the state file was lost that sweep
 	// has closed, and that incidents have taken over. adopting guards them.
@@ -91,7 +92,9 @@ func New(config Config) *Notifier {
 		config.Now = time.Now
 	}
 	n := &Notifier{Config: config, changes: queue.New(), notices: queue.New(), crowd: newCrowd(config.Gather)}
-	n.memory, n.refused.store, n.health.logged = newMemory(config.Store), config.Store, map[string]time.Time{}
+	meter := &outage.Meter{What: "slack", Store: config.Store, Now: config.Now, Log: config.Log}
+	n.board = board{config.Slack, newHealth(config.Log, meter.Report)}
+	n.memory, n.refused.store = newMemory(config.Store), config.Store
 	n.closed, n.adopted = map[bot.Ref]bool{}, map[bot.Ref]bool{}
 	for i := range n.lanes {
 		n.lanes[i] = queue.New()
