@@ -33,6 +33,9 @@ type Config struct {
 	APIURL string
 	// Called, if set, is told after each call to the Web API whether Slack took it.
 	Called func(ok bool)
+	// MayWrite, if set, is asked just before a post, an update or an upload leaves, after any wait for a rate
+	// limit. If it says no, the call fails and has had no effect. See Unfenced.
+	MayWrite func() bool
 	// Connected, if set, is told how many sockets the app has when the bot's own opens, and 0 when that is lost.
 	Connected func(sockets int)
 	Log       *slog.Logger
@@ -65,7 +68,7 @@ func New(config Config) (*Bot, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	client := &pacedClient{called: config.Called, client: &http.Client{Timeout: callTimeout}}
+	client := &pacedClient{called: config.Called, mayWrite: config.MayWrite, client: &http.Client{Timeout: callTimeout}}
 	return &Bot{config: config, api: slack.New(config.BotToken,
 		slack.OptionAppLevelToken(config.AppToken),
 		slack.OptionAPIURL(config.APIURL),

@@ -45,22 +45,28 @@ var allowances = map[string]allowance{
 // pacedClient keeps Slack's rate limits, which slack-go leaves to its callers.
 // The wait for a turn does not count against a call's time-out.
 type pacedClient struct {
-	client  *http.Client
-	called  func(ok bool)
-	budgets sync.Map // budgetKey → *budget
+	client   *http.Client
+	called   func(ok bool)
+	mayWrite func() bool
+	budgets  sync.Map // budgetKey → *budget
 }
 
 type budgetKey struct{ method, channel string }
 
 func (c *pacedClient) Do(request *http.Request) (*http.Response, error) {
 	limit := c.budgetFor(request)
-	if limit == nil {
-		return c.client.Do(request)
+	if limit != nil {
+		if err := limit.spend(request.Context()); err != nil {
+			return nil, err
+		}
 	}
-	if err := limit.spend(request.Context()); err != nil {
-		return nil, err
+	if c.fences(request) {
+		return nil, errFenced
 	}
 	response, err := c.client.Do(request)
+	if limit == nil {
+		return response, err
+	}
 	if c.called != nil && request.Context().Err() == nil {
 		c.called(err == nil && saysOK(response))
 	}

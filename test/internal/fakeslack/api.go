@@ -41,7 +41,11 @@ var methods = map[string]method{
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
-	result, refused := s.answerCall(r, readBody(r))
+	body := readBody(r)
+	if s.serveBroken(w, r, body) {
+		return
+	}
+	result, refused := s.answerCall(r, body)
 	w.Header().Set("X-OAuth-Scopes", strings.Join(s.app.scopes, ","))
 	switch {
 	case refused == nil:
@@ -67,6 +71,9 @@ func (s *Server) answerCall(r *http.Request, body []byte) (result answer, refuse
 	if refused == nil {
 		result, refused = s.dispatch(c)
 	}
+	if refused != nil && s.provoked(c, refused.Error) {
+		refused.onDemand = true
+	}
 	s.violateBy(c.method, refused)
 	return result, refused
 }
@@ -90,7 +97,7 @@ func (s *Server) dispatch(c call) (result answer, refused *refusal) {
 
 func (s *Server) authorize(c call, m method) *refusal {
 	token := cmp.Or(c.bearer, c.formToken)
-	if s.rotated != "" && token == BotToken {
+	if s.revoked || s.rotated != "" && token == BotToken {
 		return refuse("token_revoked")
 	} else if s.rotated != "" && token == s.rotated {
 		token = BotToken

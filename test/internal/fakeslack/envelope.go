@@ -34,7 +34,8 @@ type envelope struct {
 // the ack over the next one.
 type unacked struct {
 	envelope
-	acked chan json.RawMessage
+	owed  int
+	acked chan json.RawMessage // has room for an ack of each copy
 }
 
 var responseURLMember = regexp.MustCompile(`"response_url"\s*:\s*"[^"]*"`)
@@ -96,14 +97,32 @@ func (s *Server) pickSocket() (*socket, <-chan struct{}) {
 	return s.sockets[s.random.IntN(len(s.sockets))], nil
 }
 
-// deliver sends the frame of an envelope, once, and returns the payload of its ack.
+// deliver sends the frame of an envelope, once unless it is to be repeated, and returns the payload of its first ack.
 func (s *Server) deliver(k *socket, e envelope, frame []byte) (json.RawMessage, error) {
-	acked := make(chan json.RawMessage, 1)
-	s.mu.Lock()
-	s.unacked[e.ID] = unacked{e, acked}
-	s.mu.Unlock()
+	sent := s.expectAcks(e)
+	copies := cap(sent.acked)
+	for range copies {
+		k.send(frame)
+	}
+	payload, err := s.awaitAck(k, e, sent.acked)
+	if err == nil && copies > 1 {
+		_, _ = s.awaitAck(k, e, sent.acked) // the first ack stands, and a late second one is a violation
+	}
+	return payload, err
+}
 
-	k.send(frame)
+func (s *Server) expectAcks(e envelope) unacked {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	copies := 1
+	if s.repeatNext {
+		copies, s.repeatNext = 2, false
+	}
+	s.unacked[e.ID] = unacked{e, copies, make(chan json.RawMessage, copies)}
+	return s.unacked[e.ID]
+}
+
+func (s *Server) awaitAck(k *socket, e envelope, acked chan json.RawMessage) (json.RawMessage, error) {
 	select {
 	case payload := <-acked:
 		return payload, nil
@@ -137,7 +156,10 @@ func (s *Server) receiveAck(frame []byte) {
 		if !sent.AcceptsPayload && !isAbsent(ack.Payload) {
 			s.violate("socket: a payload in the ack for a %s envelope, which accepts none", sent.Type)
 		}
-		delete(s.unacked, ack.ID)
+		sent.owed--
+		if s.unacked[ack.ID] = sent; sent.owed == 0 {
+			delete(s.unacked, ack.ID)
+		}
 		sent.acked <- ack.Payload
 	}
 }

@@ -30,6 +30,8 @@ type Config struct {
 	AckTimeout time.Duration
 	// PingInterval is the time between pings on a socket. The default is 5 s.
 	PingInterval time.Duration
+	// PongTimeout is how long pings may go unanswered before the socket is dropped. The default is 15 s.
+	PongTimeout time.Duration
 	// Burst is how many calls of a method pass before its rate limit applies. The default is 100.
 	Burst int
 	// PageSize caps a page of history or replies, whatever the caller asks for. The default is 999.
@@ -67,7 +69,14 @@ type Server struct {
 	groups       []Group
 	violations   []string
 	failures     map[string]*refusal // by method
+	breakages    map[string]breakage // by method
+	deleted      map[string]bool     // by ts
+	archived     map[string]bool     // by channel, those that a test has ever archived
+	opens        int
 	down         bool
+	crowded      bool
+	revoked      bool
+	repeatNext   bool
 	loseReply    bool
 	refuseBlocks bool
 	onStored     func(Message)
@@ -85,6 +94,7 @@ func New(config Config) (*Server, error) {
 	app.command = cmp.Or(config.Command, app.command)
 	config.AckTimeout = cmp.Or(config.AckTimeout, 3*time.Second)
 	config.PingInterval = cmp.Or(config.PingInterval, 5*time.Second)
+	config.PongTimeout = cmp.Or(config.PongTimeout, 15*time.Second)
 	config.Burst = cmp.Or(config.Burst, 100)
 	config.PageSize = cmp.Or(config.PageSize, 999)
 
@@ -106,6 +116,9 @@ func New(config Config) (*Server, error) {
 		channels:   firstChannels(),
 		users:      firstUsers(),
 		failures:   map[string]*refusal{},
+		breakages:  map[string]breakage{},
+		deleted:    map[string]bool{},
+		archived:   map[string]bool{},
 	}
 	s.SetGroup(OnCall, "approver2", "oncall", "robot", "leaver")
 	s.routes.HandleFunc("/api/{method}", s.serveAPI)
@@ -119,6 +132,9 @@ func New(config Config) (*Server, error) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	down := s.down
+	if r.URL.Path == "/api/apps.connections.open" {
+		s.opens++
+	}
 	s.mu.Unlock()
 	if down {
 		serveOutagePage(w)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -26,6 +27,9 @@ type socket struct {
 	host    string        // where the app reaches this server
 	ended   chan struct{} // closed once all that the app sent has been read
 	writing sync.Mutex
+	// unanswered counts the pings since the last pong.
+	unanswered atomic.Int64
+	silent     atomic.Bool
 }
 
 // notice is a frame that wants no ack.
@@ -42,10 +46,20 @@ type notice struct {
 }
 
 // Connected reports whether the app has a socket open.
-func (s *Server) Connected() bool {
+func (s *Server) Connected() bool { return s.Sockets() > 0 }
+
+// Sockets counts the open sockets.
+func (s *Server) Sockets() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.sockets) > 0
+	return len(s.sockets)
+}
+
+// Opens counts the calls of apps.connections.open so far, those that failed or met an outage too.
+func (s *Server) Opens() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.opens
 }
 
 func (s *Server) openConnection(c call) (answer, *refusal) {
@@ -71,7 +85,11 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if !s.admit(k) {
 		return
 	}
-	go k.ping(s.config.PingInterval)
+	conn.SetPongHandler(func(string) error {
+		k.unanswered.Store(0)
+		return nil
+	})
+	go k.ping(s.config.PingInterval, s.config.PongTimeout)
 	for {
 		_, frame, err := conn.ReadMessage()
 		if err != nil {
@@ -99,8 +117,10 @@ func (s *Server) admit(k *socket) bool {
 	if s.down || s.isClosed() {
 		return false
 	}
-	if len(s.sockets) == maxSockets {
-		s.violate("socket: too_many_websockets")
+	if s.crowded || len(s.sockets) == maxSockets {
+		if !s.crowded {
+			s.violate("socket: too_many_websockets")
+		}
 		k.notify(notice{Type: "disconnect", Reason: "too_many_websockets"})
 		return false
 	}
@@ -144,10 +164,16 @@ func (k *socket) send(frame []byte) {
 	}
 }
 
-func (k *socket) ping(interval time.Duration) {
+// ping counts pings and not time, so that a stand-in which is itself held up drops nobody.
+func (k *socket) ping(interval, timeout time.Duration) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) == nil {
+	for !k.silent.Load() {
+		overdue := time.Duration(k.unanswered.Add(1)-1)*interval >= timeout
+		if overdue || k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) != nil {
+			k.close()
+			return
+		}
 		select {
 		case <-ticker.C:
 		case <-k.ended:
