@@ -7,21 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/noderepair/noderepair/test/internal/controlplane/process"
 )
-
-// portAttempts covers another program taking the free port before the API server binds it.
-const portAttempts = 3
 
 // Options say what to start and where.
 type Options struct {
@@ -79,13 +73,14 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("write the control plane's keys: %w", err)
 	}
-	for range portAttempts {
-		if err = c.startAPIServer(ctx, admin); err == nil || !strings.Contains(err.Error(), "address already in use") {
-			break
-		}
-	}
-	if err != nil || c.options.APIOnly {
+	server, err := c.startAPIServer(ctx, admin)
+	if err != nil {
 		return err
+	}
+	c.processes = append(c.processes, server.process)
+	c.Config, c.Client = server.Config, server.client
+	if c.options.APIOnly {
+		return nil
 	}
 	return c.startControllers(ctx)
 }
@@ -101,41 +96,6 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 	})
 }
 
-func (c *ControlPlane) startAPIServer(ctx context.Context, admin *rest.Config) error {
-	address, err := freeAddress()
-	if err != nil {
-		return err
-	}
-	c.Config = rest.CopyConfig(admin)
-	c.Config.Host = "https://" + address.String()
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
-		return err
-	}
-	server, err := c.launch(ctx, "kube-apiserver", apiServerFlags(address.Port)...)
-	if err != nil {
-		return err
-	}
-	if err := server.Await(ctx, c.serving); err != nil {
-		server.Kill()
-		c.processes = c.processes[:len(c.processes)-1]
-		return err
-	}
-	return nil
-}
-
-// serving also looks for the built-in namespaces, which /readyz does not wait for.
-func (c *ControlPlane) serving(ctx context.Context) bool {
-	if c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() != nil {
-		return false
-	}
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, "kube-node-lease"} {
-		if _, err := c.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); err != nil {
-			return false
-		}
-	}
-	return true
-}
-
 func (c *ControlPlane) startControllers(ctx context.Context) error {
 	if err := WriteKubeconfig(c.path(kubeconfigFile), c.Config); err != nil {
 		return err
@@ -147,16 +107,21 @@ func (c *ControlPlane) startControllers(ctx context.Context) error {
 	return err
 }
 
-// launch runs a program inside the control plane's folder, to which its flags are relative.
+// launch runs a program until Close.
 func (c *ControlPlane) launch(ctx context.Context, program string, flags ...string) (*process.Process, error) {
-	cmd := process.Command(context.WithoutCancel(ctx), c.options.Dir, filepath.Join(c.options.Tools, program), flags...)
-	cmd.Dir = c.options.Dir
-	p, err := process.Start(cmd, c.path(program+".log"))
+	p, err := c.run(ctx, program, flags...)
 	if err != nil {
 		return nil, err
 	}
 	c.processes = append(c.processes, p)
 	return p, nil
+}
+
+// run starts a program inside the control plane's folder, to which its flags are relative.
+func (c *ControlPlane) run(ctx context.Context, program string, flags ...string) (*process.Process, error) {
+	cmd := process.Command(context.WithoutCancel(ctx), c.options.Dir, filepath.Join(c.options.Tools, program), flags...)
+	cmd.Dir = c.options.Dir
+	return process.Start(cmd, c.path(program+".log"))
 }
 
 func (c *ControlPlane) reportExit(p *process.Process) {
@@ -168,12 +133,3 @@ func (c *ControlPlane) reportExit(p *process.Process) {
 }
 
 func (c *ControlPlane) path(name string) string { return filepath.Join(c.options.Dir, name) }
-
-func freeAddress() (*net.TCPAddr, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
-	if err != nil {
-		return nil, fmt.Errorf("find a free port: %w", err)
-	}
-	defer listener.Close()
-	return net.ResolveTCPAddr("tcp", listener.Addr().String())
-}

@@ -32,6 +32,8 @@ type Fleet struct {
 
 	adding sync.Mutex
 	nodes  atomic.Pointer[[]*Node]
+	// replaced are the nodes whose names others have taken. adding guards it.
+	replaced []*Node
 }
 
 // Start registers size nodes, at most MaxSize, and keeps them going until Close.
@@ -65,6 +67,11 @@ func (f *Fleet) Add(ctx context.Context) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.join(ctx, node)
+}
+
+// join starts a registered node's kubelet, and returns once the node is schedulable.
+func (f *Fleet) join(ctx context.Context, node *Node) (*Node, error) {
 	f.launch(node)
 	if err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) { return node.untainted(), nil }); err != nil {
 		return nil, fmt.Errorf("wait for the controller manager to untaint %s: %w", node.Name, err)
@@ -79,7 +86,7 @@ func (f *Fleet) register(ctx context.Context) (*Node, error) {
 	if err := CheckSize(number); err != nil {
 		return nil, err
 	}
-	node := newNode(f, number)
+	node := newNode(f, number, "")
 	if err := node.register(ctx); err != nil {
 		return nil, fmt.Errorf("register %s: %w", node.Name, err)
 	}

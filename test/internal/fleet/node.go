@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/noderepair/noderepair/test/internal/machine"
 )
@@ -31,6 +32,8 @@ type Node struct {
 	Machine    *machine.Machine
 
 	fleet   *Fleet
+	number  int
+	uid     types.UID // set by register
 	address string
 	woken   chan struct{}
 
@@ -44,13 +47,15 @@ type Node struct {
 // annotationBytes makes an oversized list some 2,000 entries long and not 25,000, which are slow to simulate.
 const annotationBytes = 8000
 
-func newNode(f *Fleet, number int) *Node {
+// newNode makes a machine that follows the instance predecessor under its name, or none if that is empty.
+func newNode(f *Fleet, number int, predecessor string) *Node {
 	name := fmt.Sprintf("node-%d", number)
 	return &Node{
 		Name:       name,
-		InstanceID: "i-bp1" + serial(name)[:17],
+		InstanceID: "i-bp1" + serial(name + predecessor)[:17],
 		Machine:    machine.NewWith(name, machine.Config{AnnotationBytes: annotationBytes}),
 		fleet:      f,
+		number:     number,
 		address:    address(number),
 		woken:      make(chan struct{}, 1),
 		events:     map[machine.Event]*corev1.Event{},
@@ -60,8 +65,10 @@ func newNode(f *Fleet, number int) *Node {
 // Object returns the Node as last seen on the API server, or nil if it is deleted. Do not change it.
 func (n *Node) Object() *corev1.Node {
 	object, _, _ := n.fleet.nodeCache.GetStore().GetByKey(n.Name) // A store in memory has no errors.
-	node, _ := object.(*corev1.Node)
-	return node
+	if node, ok := object.(*corev1.Node); ok && node.UID == n.uid {
+		return node
+	}
+	return nil
 }
 
 // Publish returns once the API server shows the machine's present state.
@@ -79,7 +86,7 @@ func (n *Node) register(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.published, n.postedAt = report, now
+	n.uid, n.published, n.postedAt = node.UID, report, now
 	return n.renewLease(ctx, node)
 }
 

@@ -36,6 +36,9 @@ func (n *Node) postStatus(ctx context.Context, report machine.Report) error {
 		if err != nil {
 			return err
 		}
+		if node.UID != n.uid {
+			return ErrDeleted
+		}
 		now := metav1.Now()
 		applyChanges(&node.Status, n.published, report, now)
 		if _, err := nodes.UpdateStatus(ctx, node, metav1.UpdateOptions{FieldManager: kubelet}); err != nil {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"io"
 	"net"
-	"strings"
 	"sync"
 )
 
 // startAPIProxy passes connections on to the API server, TLS and all, and returns its own URL.
-// While the gate is shut no byte moves either way, as when a network drops packets.
-func (s *Sandbox) startAPIProxy(ctx context.Context) (string, error) {
+// While a gate is shut no byte moves either way, as when a network drops packets.
+func (s *Sandbox) startAPIProxy(ctx context.Context, gates []*gate) (string, error) {
 	listener, err := s.listen(ctx, DefaultListen)
 	if err != nil {
 		return "", err
@@ -18,7 +17,9 @@ func (s *Sandbox) startAPIProxy(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s.onClose(func() {
 		cancel()
-		s.apiGate.set(false)
+		for _, g := range gates {
+			g.set(false)
+		}
 	})
 	go func() {
 		for {
@@ -26,16 +27,17 @@ func (s *Sandbox) startAPIProxy(ctx context.Context) (string, error) {
 			if err != nil {
 				return // the sandbox is closing
 			}
-			go s.relay(ctx, client)
+			go s.relay(ctx, client, gates)
 		}
 	}()
 	return "https://" + listener.Addr().String(), nil
 }
 
-// relay ends when either side hangs up.
-func (s *Sandbox) relay(ctx context.Context, client net.Conn) {
+// relay ends when either side hangs up, or the connections are cut.
+func (s *Sandbox) relay(ctx context.Context, client net.Conn, gates []*gate) {
 	defer client.Close()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(s.Config.Host, "https://"))
+	address, cut := s.upstream.current()
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return // the client sees its connection close
 	}
@@ -44,11 +46,14 @@ func (s *Sandbox) relay(ctx context.Context, client net.Conn) {
 	defer hangUp()
 	pass := func(to, from net.Conn) {
 		defer hangUp()
-		_, _ = io.Copy(gatedWriter{to, &s.apiGate}, from)
+		_, _ = io.Copy(gatedWriter{to, gates}, from)
 	}
 	go pass(server, client)
 	go pass(client, server)
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case <-cut:
+	}
 }
 
 // gate holds up those who wait at it while it is shut. Its zero value is open.
@@ -78,13 +83,15 @@ func (g *gate) opening() <-chan struct{} {
 func (g *gate) isShut() bool { return g.opening() != nil }
 
 type gatedWriter struct {
-	to   io.Writer
-	gate *gate
+	to    io.Writer
+	gates []*gate
 }
 
 func (w gatedWriter) Write(data []byte) (int, error) {
-	if opened := w.gate.opening(); opened != nil {
-		<-opened
+	for _, g := range w.gates {
+		if opened := g.opening(); opened != nil {
+			<-opened
+		}
 	}
 	return w.to.Write(data)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -20,6 +21,8 @@ import (
 )
 
 const (
+	// LeaseDuration is how long a bot's Lease outlives its last renewal.
+	LeaseDuration = 4 * time.Second
 	// shutdownGrace is how long the bot gets between SIGTERM and SIGKILL.
 	shutdownGrace = 5 * time.Second
 	// hangUpTimeout bounds the wait for a dead bot's socket to close, as a second bot may hold another.
@@ -29,11 +32,10 @@ const (
 // approvers are the Slack users whose yes counts.
 var approvers = []string{"UAPPROVER", "UAPPROVER2"}
 
-// bot is the one `noderepair run` that the sandbox looks after.
+// bot is a `noderepair run` that the sandbox looks after.
 type bot struct {
-	binary string
-
 	mu        sync.Mutex
+	binary    string
 	args, env []string
 	process   *process.Process // the latest run, if any
 	closed    bool
@@ -65,8 +67,34 @@ func (b *bot) close() {
 	defer b.mu.Unlock()
 	b.closed = true
 	if b.running() {
-		b.process.Terminate(shutdownGrace)
+		terminate(b.process)
 	}
+}
+
+// terminate also thaws the program, which could not act on the signal otherwise.
+func terminate(run *process.Process) {
+	run.Signal(syscall.SIGCONT)
+	run.Terminate(shutdownGrace)
+}
+
+// launch calls start, with the lock held, unless the bot runs.
+func (b *bot) launch(start func() (*process.Process, error)) (*process.Process, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.closed:
+		return nil, errors.New("the sandbox is closing")
+	case b.binary == "":
+		return nil, errors.New("this sandbox has no bot: set Options.BotBinary")
+	case b.running():
+		return b.process, nil
+	}
+	run, err := start()
+	if err != nil {
+		return nil, err
+	}
+	b.process = run
+	return run, nil
 }
 
 // BotRunning reports whether the sandbox's bot is alive.
@@ -79,37 +107,20 @@ func (s *Sandbox) BotRunning() bool {
 // StartBot starts the bot unless it runs. It returns once the bot is connected
 // to Slack, or at once if Slack is down. If the bot exits, the error holds its last log lines.
 func (s *Sandbox) StartBot(ctx context.Context) error {
-	run, err := s.launchBot(context.WithoutCancel(ctx))
+	run, err := s.bot.launch(func() (*process.Process, error) {
+		return process.Start(s.botCommand(context.WithoutCancel(ctx), &s.bot), s.BotLog)
+	})
 	if err != nil {
 		return err
 	}
 	return run.Await(ctx, func(context.Context) bool { return s.Slack.Connected() || s.slackDown.Load() })
 }
 
-func (s *Sandbox) launchBot(ctx context.Context) (*process.Process, error) {
-	s.bot.mu.Lock()
-	defer s.bot.mu.Unlock()
-	switch {
-	case s.bot.closed:
-		return nil, errors.New("the sandbox is closing")
-	case s.bot.binary == "":
-		return nil, errors.New("this sandbox has no bot: set Options.BotBinary")
-	case s.bot.running():
-		return s.bot.process, nil
-	}
-	run, err := process.Start(s.botCommand(ctx), s.BotLog)
-	if err != nil {
-		return nil, err
-	}
-	s.bot.process = run
-	return run, nil
-}
-
 // KillBot sends SIGKILL, and returns once the bot is dead and Slack has seen it go.
 func (s *Sandbox) KillBot() { s.endBot((*process.Process).Kill) }
 
 // StopBot is KillBot with SIGTERM first, as when its pod is deleted.
-func (s *Sandbox) StopBot() { s.endBot(func(run *process.Process) { run.Terminate(shutdownGrace) }) }
+func (s *Sandbox) StopBot() { s.endBot(terminate) }
 
 func (s *Sandbox) endBot(end func(*process.Process)) {
 	s.bot.mu.Lock()
@@ -149,17 +160,17 @@ func (s *Sandbox) WipeBot() error {
 func (s *Sandbox) BotCommand(extra ...string) *exec.Cmd {
 	s.bot.mu.Lock()
 	defer s.bot.mu.Unlock()
-	return s.botCommand(context.Background(), extra...)
+	return s.botCommand(context.Background(), &s.bot, extra...)
 }
 
-func (s *Sandbox) botCommand(ctx context.Context, extra ...string) *exec.Cmd {
-	flags := override(override(s.botFlags(), s.bot.args), extra)
-	cmd := process.Command(ctx, filepath.Dir(s.BotStateFile), s.bot.binary, append([]string{"run"}, flags...)...)
+func (s *Sandbox) botCommand(ctx context.Context, b *bot, extra ...string) *exec.Cmd {
+	flags := override(override(s.botFlags(), b.args), extra)
+	cmd := process.Command(ctx, filepath.Dir(s.BotStateFile), b.binary, append([]string{"run"}, flags...)...)
 	cmd.Env = slices.Concat(cmd.Env, cloudCredentials(accessKeyID, accessKeySecret), []string{
 		"NODEREPAIR_SLACK_BOT_TOKEN=" + fakeslack.BotToken,
 		"NODEREPAIR_SLACK_APP_TOKEN=" + fakeslack.AppToken,
 		"ALIBABA_CLOUD_ECS_METADATA_DISABLED=true",
-	}, s.bot.env)
+	}, b.env)
 	return cmd
 }
 
@@ -182,7 +193,7 @@ func (s *Sandbox) botFlags() []string {
 		"--drain-patience=3s",
 		"--resume-interval=500ms",
 		"--boot-timeout=20s",
-		"--lease-duration=4s",
+		"--lease-duration=" + LeaseDuration.String(),
 		// The API server does not let a node's creation time be set in the past.
 		"--join-grace=0s",
 	}

@@ -129,9 +129,18 @@ func (s *Sandbox) writeBotKubeconfig(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("get a token of the chart's ServiceAccount: %w", err)
 	}
+	s.botToken = granted.Status.Token
+	return s.writeProxyKubeconfig(ctx, s.BotKubeconfig)
+}
+
+// writeProxyKubeconfig gives the bot's token a way of its own to the API server, which the gates can shut too.
+func (s *Sandbox) writeProxyKubeconfig(ctx context.Context, path string, gates ...*gate) (err error) {
 	config := rest.AnonymousClientConfig(s.Config)
-	config.Host, config.BearerToken = s.apiProxy, granted.Status.Token
-	return controlplane.WriteKubeconfig(s.BotKubeconfig, config)
+	config.BearerToken = s.botToken
+	if config.Host, err = s.startAPIProxy(ctx, append(gates, &s.apiGate)); err != nil {
+		return err
+	}
+	return controlplane.WriteKubeconfig(path, config)
 }
 
 // RunKubectl runs kubectl as an administrator and returns its standard output. An error holds its standard error.

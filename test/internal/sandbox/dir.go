@@ -20,10 +20,11 @@ const (
 	botLogFile        = "bot.log"
 	botStateFile      = "state/noderepair.db"
 	controlPlaneDir   = "controlplane"
+	replicasDir       = "replicas"
 )
 
 // leftovers are what a finished sandbox leaves and the next one removes.
-var leftovers = []string{partialInfoFile, kubeconfigFile, botKubeconfigFile, botLogFile, botStateFile, controlPlaneDir}
+var leftovers = []string{partialInfoFile, kubeconfigFile, botKubeconfigFile, botLogFile, botStateFile, controlPlaneDir, replicasDir}
 
 // Info is the content of sandbox.json.
 type Info struct {

@@ -26,6 +26,29 @@ func (s *Sandbox) AddNode(ctx context.Context) (string, error) {
 	return node.Name, nil
 }
 
+// DeleteNode deletes the Node object, if it is there. Its instance lives on, and OOS still reaches it.
+func (s *Sandbox) DeleteNode(ctx context.Context, name string) error {
+	node, err := s.node(name)
+	if err != nil {
+		return err
+	}
+	return node.Delete(ctx)
+}
+
+// RecreateNode is DeleteNode, after which a new, healthy instance joins under the same name.
+func (s *Sandbox) RecreateNode(ctx context.Context, name string) error {
+	old, err := s.node(name)
+	if err != nil {
+		return err
+	}
+	node, err := s.fleet.Replace(ctx, old)
+	if err != nil {
+		return err
+	}
+	s.OOS.AddInstance(node.InstanceID, node.Machine)
+	return nil
+}
+
 // Machine returns the insides of the named node, or nil if there is no such node.
 func (s *Sandbox) Machine(name string) *machine.Machine {
 	if node := s.fleet.Node(name); node != nil {

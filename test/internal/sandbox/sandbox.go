@@ -87,7 +87,10 @@ type Sandbox struct {
 	bot                bot
 	slackDown, oosDown atomic.Bool
 	apiGate            gate
-	apiProxy           string // its URL
+	upstream           upstream
+	botToken           string
+	replicas           sync.Map // of *Replica, by name
+	cleanupsMu         sync.Mutex
 	cleanups           []func()
 	closing            sync.Once
 }
@@ -111,7 +114,10 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 // Close stops everything that the sandbox started. The logs stay.
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
-		for _, cleanup := range slices.Backward(s.cleanups) {
+		s.cleanupsMu.Lock()
+		cleanups := s.cleanups
+		s.cleanupsMu.Unlock()
+		for _, cleanup := range slices.Backward(cleanups) {
 			cleanup()
 		}
 	})
@@ -176,9 +182,8 @@ func (s *Sandbox) startControlPlane(ctx context.Context) error {
 	}
 	s.onClose(s.controlPlane.Close)
 	s.Config, s.Client = s.controlPlane.Config, s.controlPlane.Client
-	if s.apiProxy, err = s.startAPIProxy(ctx); err != nil {
-		return err
-	}
+	s.upstream.point(s.Config.Host)
+	s.onClose(func() { s.upstream.replace(nil) })
 	s.Kubectl = filepath.Join(s.tools, "kubectl")
 	return controlplane.WriteKubeconfig(s.Kubeconfig, s.Config)
 }
@@ -206,4 +211,8 @@ func (s *Sandbox) startFleet(ctx context.Context, nodes int) error {
 }
 
 // onClose adds a step to Close, which runs the steps in reverse order.
-func (s *Sandbox) onClose(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+func (s *Sandbox) onClose(cleanup func()) {
+	s.cleanupsMu.Lock()
+	defer s.cleanupsMu.Unlock()
+	s.cleanups = append(s.cleanups, cleanup)
+}

@@ -81,7 +81,7 @@ func (s *Sandbox) SetOutage(service string, down bool) error {
 
 // Executions returns all that OOS was asked to start, oldest first.
 func (s *Sandbox) Executions() []Execution {
-	nodes, executions := s.fleet.Nodes(), []Execution{}
+	nodes, executions := s.fleet.Ever(), []Execution{}
 	for _, started := range s.OOS.Executions() {
 		execution := Execution{ID: started.ID, Operation: started.Operation, Status: started.Status}
 		if i := slices.IndexFunc(nodes, func(n *fleet.Node) bool { return n.InstanceID == started.InstanceID }); i >= 0 {

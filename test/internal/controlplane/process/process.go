@@ -3,7 +3,9 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,31 +48,42 @@ func Command(ctx context.Context, home, program string, args ...string) *exec.Cm
 
 // Start runs cmd and appends its output to the file at logPath.
 func Start(cmd *exec.Cmd, logPath string) (*Process, error) {
+	return start(cmd, logPath, func(log *os.File) io.Writer { return log })
+}
+
+// StartPiped is Start with the output going through a pipe, out of the reach of RefuseWrites.
+func StartPiped(cmd *exec.Cmd, logPath string) (*Process, error) {
+	// Given a writer that is no file, exec makes the pipe.
+	return start(cmd, logPath, func(log *os.File) io.Writer { return struct{ io.Writer }{log} })
+}
+
+func start(cmd *exec.Cmd, logPath string, output func(*os.File) io.Writer) (*Process, error) {
 	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
 	info, err := log.Stat()
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, log.Close())
 	}
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = output(log)
+	cmd.Stderr = cmd.Stdout
 
 	p := &Process{cmd: cmd, logPath: logPath, logStart: info.Size(), exited: make(chan struct{})}
 	started := make(chan error)
-	go p.run(started)
+	go p.run(started, log)
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("start %s: %w", p.name(), err)
 	}
 	return p, nil
 }
 
-func (p *Process) run(started chan<- error) {
+func (p *Process) run(started chan<- error, log io.Closer) {
 	// Linux sends the parent-death signal when the forking thread ends, so hold on to that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer close(p.exited)
+	defer log.Close()
 
 	err := p.cmd.Start()
 	started <- err
@@ -111,15 +124,18 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) bool) e
 	return err
 }
 
+// Signal signals the program, unless it has ended.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
+
 // Kill sends SIGKILL and returns once the program is dead.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // It may have ended already.
+	p.Signal(syscall.SIGKILL)
 	<-p.exited
 }
 
 // Terminate sends SIGTERM, then SIGKILL after the grace period, and returns once the program is dead.
 func (p *Process) Terminate(grace time.Duration) {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have ended already.
+	p.Signal(syscall.SIGTERM)
 	select {
 	case <-p.exited:
 	case <-time.After(grace):
@@ -129,13 +145,18 @@ func (p *Process) Terminate(grace time.Duration) {
 
 func (p *Process) name() string { return filepath.Base(p.cmd.Path) }
 
-func (p *Process) logTail() string {
+// Output returns what the program has logged since this start.
+func (p *Process) Output() (string, error) {
 	log, err := os.ReadFile(p.logPath)
+	return string(log[min(p.logStart, int64(len(log))):]), err
+}
+
+func (p *Process) logTail() string {
+	log, err := p.Output()
 	if err != nil {
 		return fmt.Sprintf("its log cannot be read: %v", err)
 	}
-	log = log[min(p.logStart, int64(len(log))):]
-	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	lines := strings.Split(strings.TrimSpace(log), "\n")
 	lines = lines[max(0, len(lines)-tailLines):]
 	return fmt.Sprintf("the end of %s:\n%s", p.logPath, strings.Join(lines, "\n"))
 }
