@@ -19,3 +19,6 @@ const PauseName = "noderepair-pause"
 
 // AnnotationProtected makes a disruptive step wait for the pod on which it is "true" to end.
 const AnnotationProtected = "nodes.alibabacloud.com/do-not-disrupt"
+
+// LeaseName is the Lease that says which replica leads, in the bot's namespace.
+const LeaseName = "noderepair"

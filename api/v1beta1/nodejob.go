@@ -50,6 +50,8 @@ type NodeJobSpec struct {
 	Steps []Step `json:"steps,omitempty"`
 	// RequestedBy is the rule that asked for the job, "diagnosis" if no rule matched, or "@name (id)" for a person.
 	RequestedBy string `json:"requestedBy,omitempty"`
+	// RequestID identifies a person's request, so that it is carried out once.
+	RequestID string `json:"requestID,omitempty"`
 	// ApprovedBy is empty for a job that needed no approval.
 	// +kubebuilder:validation:MaxItems=16
 	ApprovedBy []Approver `json:"approvedBy,omitempty"`
@@ -173,6 +175,8 @@ type NodeJobStatus struct {
 	Reason  Reason  `json:"reason,omitempty"`
 	// Outlasted is set once the fault has been seen to outlast the job.
 	Outlasted bool `json:"outlasted,omitempty"`
+	// Settlement is set once a person has said what became of a job that is Unknown.
+	Settlement *Settlement `json:"settlement,omitempty"`
 	// Drain is set once the job's drain has begun.
 	Drain *DrainStatus `json:"drain,omitempty"`
 	// Ending is the phase that a Running job will have once its cordon is lifted.
@@ -183,6 +187,12 @@ type NodeJobStatus struct {
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 	// Steps has an entry for each step that has begun, in the order of the spec.
 	Steps []StepStatus `json:"steps,omitempty"`
+}
+
+// Settlement is a person's word on whether a job ran. The job's phase stays Unknown.
+type Settlement struct {
+	Ran bool     `json:"ran"`
+	By  Approver `json:"by"`
 }
 
 // DrainStatus is how far a drain has got, and what people have said about it.

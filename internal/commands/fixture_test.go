@@ -139,7 +139,7 @@ func (c *cluster) Look(name string) (engine.Look, bool) {
 		latest = c.drafts[i]
 	}
 	return engine.Look{Node: node, Incident: latest, Faults: c.rules.Faults(node, nil, noon), Fleet: c.fleet,
-		LeftAlone: policy.LeftAlone(node, nil, c.fleet, "", noon)}, true
+		LeftAlone: policy.LeftAlone(node, nil, c.fleet, noon)}, true
 }
 
 func (c *cluster) Ready() (ready, nodes int) {

@@ -8,16 +8,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
-const (
-	leaseName = "noderepair"
-	// maxRenewalWait keeps the wait for a renewal inside the check's deadline.
-	maxRenewalWait = 5 * time.Second
-)
+// maxRenewalWait keeps the wait for a renewal inside the check's deadline.
+const maxRenewalWait = 5 * time.Second
 
 func (e *exam) leader(ctx context.Context) Result {
-	lease, err := e.coordination.Leases(e.Namespace).Get(ctx, leaseName, metav1.GetOptions{})
+	lease, err := e.coordination.Leases(e.Namespace).Get(ctx, v1beta1.LeaseName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		lease = &coordinationv1.Lease{}
 	} else if err != nil {
@@ -35,7 +34,7 @@ func (e *exam) leader(ctx context.Context) Result {
 	case e.Place == InBot:
 		return skipped("the election is still open")
 	case holder == "":
-		return failed("no replica holds the Lease %s/%s, so nothing is watched or repaired", e.Namespace, leaseName).fix(fix)
+		return failed("no replica holds the Lease %s/%s, so nothing is watched or repaired", e.Namespace, v1beta1.LeaseName).fix(fix)
 	case e.isRenewed(ctx, lease, duration):
 		return ok("%s leads, though its clock and this one differ by %s", holder, age.Abs().Round(time.Second))
 	}
@@ -47,6 +46,6 @@ func (e *exam) isRenewed(ctx context.Context, before *coordinationv1.Lease, dura
 	if !pause(ctx, min(duration/4, maxRenewalWait)) {
 		return false
 	}
-	after, err := e.coordination.Leases(e.Namespace).Get(ctx, leaseName, metav1.GetOptions{})
+	after, err := e.coordination.Leases(e.Namespace).Get(ctx, v1beta1.LeaseName, metav1.GetOptions{})
 	return err == nil && ptr.Deref(after.Spec.HolderIdentity, "") != "" && !after.Spec.RenewTime.Equal(before.Spec.RenewTime)
 }

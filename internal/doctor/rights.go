@@ -43,7 +43,7 @@ func Rights(namespace string) []Right {
 	grant(namespace, ours, "noderepairers/status nodeoperations/status nodejobs/status", "", "update")
 	grant(namespace, "", "configmaps", v1beta1.PauseName, "list watch create patch")
 	grant(namespace, "coordination.k8s.io", "leases", "", "create")
-	grant(namespace, "coordination.k8s.io", "leases", leaseName, "get update")
+	grant(namespace, "coordination.k8s.io", "leases", v1beta1.LeaseName, "get update")
 	return rights
 }
 

@@ -15,6 +15,9 @@ const (
 	AskNow approvals.Choice = "ask-now"
 	// Explain is about an ask that the same person has denied.
 	Explain approvals.Choice = "explain"
+	// Ran and NotRun are about a job of unknown result.
+	Ran    approvals.Choice = "ran"
+	NotRun approvals.Choice = "not-run"
 )
 
 // The reasons for which those are refused.
@@ -22,6 +25,7 @@ var (
 	ErrNotRunning = errors.New("that repair is no longer running")
 	ErrStopped    = errors.New("that repair has already been stopped")
 	ErrNotWaiting = errors.New("the bot is no longer waiting for protected pods")
+	ErrSettled    = errors.New("that job has already been settled, or its fault is over")
 	ErrNoDenial   = errors.New("only whoever denied a repair can give a reason, and only once")
 )
 
@@ -33,7 +37,7 @@ func (inc *Incident) Admit(policy approvals.Policy, earlier []approvals.Vote, vo
 		return vote, policy.Admit(ask.Request, earlier, vote)
 	}
 	may := policy.MayRestrain
-	if vote.Choice == AskNow {
+	if vote.Choice == AskNow || vote.Choice == Ran || vote.Choice == NotRun {
 		may = policy.MayDirect
 	}
 	if err := may(inc.Approvers(), vote.By); err != nil {
@@ -53,6 +57,10 @@ func (inc *Incident) allows(earlier []approvals.Vote, vote approvals.Vote) error
 	case AskNow:
 		return unless(ErrNotWaiting, !repeated && slices.ContainsFunc(inc.Problems, func(pr Problem) bool {
 			return pr.Wait.Reason == ReasonProtected && pr.ProtectionID() == vote.Request
+		}))
+	case Ran, NotRun:
+		return unless(ErrSettled, settlingVote(earlier, vote.Request) == nil && slices.ContainsFunc(inc.Problems, func(pr Problem) bool {
+			return vote.Request != "" && inc.Unsettled(&pr) == vote.Request
 		}))
 	case Explain:
 		denial := findVote(earlier, vote.Request, approvals.Deny)

@@ -117,7 +117,9 @@ func (p *pass) dropOutdated(pr *Problem, f *policy.Fault, want *Ask) {
 		p.withdraw(pr, "The node or the plan has changed.")
 	case verdict.Outcome == approvals.Expired:
 	case verdict.Outcome == approvals.Void:
-		p.withdraw(pr, "The bot's leader changed before the approval was used.")
+		p.withdraw(pr, "The bot's leader changed before the approval was used, or its state or clock did.")
+	case ask.Expires.Sub(p.now) > p.Timing.AskTimeout+clockSlack:
+		p.withdraw(pr, "The clock has gone back, or --ask-timeout is shorter now.")
 	case staleYes:
 		p.withdraw(pr, "Another job has run on the node since the approval.")
 	case !ask.Window.Start.IsZero() && !sameness.DeepEqual(f.Windows.Next(ask.Window.Start.Add(-time.Second)), ask.Window):

@@ -41,7 +41,7 @@ func (p *pass) hasJob(pr *Problem) bool {
 
 // cureBy is when a fault that still shows has outlasted the run.
 func (p *pass) cureBy(run *Run) time.Time {
-	return latestOf(run.FinishedAt, p.WatchedSince).Add(p.Timing.CureTimeout)
+	return p.since(run.FinishedAt, p.WatchedSince).Add(p.Timing.CureTimeout)
 }
 
 // markOutlasted judges the repairs that a person's request has overtaken, which awaitsResult no longer looks at.
@@ -64,10 +64,10 @@ func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 	if last == nil {
 		return false
 	}
-	if last.Phase == v1beta1.PhaseUnknown {
-		text := fmt.Sprintf("It is not known whether %s ran, so the bot will not try again by itself.", last.Operation)
+	if last.isUnsettled() {
+		text := fmt.Sprintf("It is not known whether %s ran, so the bot will not try again by itself. Find out, and say so on the card.", last.Operation)
 		if job := p.job(last.Job); job != nil && policy.Disrupts(job) {
-			text += " It counts against limits.maxDisrupted until the node is well or someone takes it."
+			text += " Meanwhile it counts against limits.maxDisrupted, unless the node is well or someone takes it."
 		}
 		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: text})
 		return true

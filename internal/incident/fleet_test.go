@@ -142,7 +142,7 @@ func (f *fleet) facts(m *machine) incident.Facts {
 		Votes: m.votes[m.inc.ID], Approvals: f.approvals(), Blind: f.blind, WatchedSince: f.gapEnd(), Protected: m.protected,
 		Fleet: f.census.Fleet(m.name, f.jobs, f.now.Add(-timing.JoinGrace), f.now), Costs: map[impact.Plan]impact.Cost{},
 	}
-	facts.LeftAlone = policy.LeftAlone(m.node, nil, facts.Fleet, "", f.now)
+	facts.LeftAlone = policy.LeftAlone(m.node, nil, facts.Fleet, f.now)
 	if m.podsUnreadable {
 		facts.Protected, facts.PodsError = nil, "The API server refused."
 	}

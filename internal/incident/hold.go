@@ -19,7 +19,7 @@ const (
 // handsOff holds a problem whose node is not the bot's to touch, or whose repair a person has refused.
 func (p *pass) handsOff(pr *Problem) bool {
 	switch wait := p.standsBack(pr); {
-	case wait != nil && (wait.Reason == policy.ReasonOwnNode || wait.Reason == policy.ReasonTwins):
+	case wait != nil && wait.Reason == policy.ReasonTwins:
 		p.giveUp(pr, *wait) // nobody else will see to it
 	case wait != nil:
 		p.halt(pr, Held, *wait)
@@ -54,6 +54,9 @@ func (p *pass) unreadable(risk v1beta1.Risk) *policy.Wait {
 	switch {
 	case p.Blind:
 		return &policy.Wait{Reason: "blind", Text: "The bot's watch of the cluster is broken, so it cannot count the sick nodes. Repairs resume when it is back."}
+	case p.StoreError != "":
+		p.wakeAt(p.now.Add(retryReads))
+		return &policy.Wait{Reason: "cannot-write", Text: "Held, because the state file cannot be written: " + p.StoreError}
 	case p.LiveError != "":
 		return p.cannotRead("the rules and the other nodes' jobs", p.LiveError)
 	case p.PodsError != "" && risk != v1beta1.RiskLow:
@@ -97,11 +100,11 @@ func (p *pass) followStorm() {
 }
 
 // calmSince is the end of the last storm, or gap in watching.
-func (p *pass) calmSince() time.Time { return latestOf(p.inc.CalmSince, p.WatchedSince) }
+func (p *pass) calmSince() time.Time { return p.since(p.inc.CalmSince, p.WatchedSince) }
 
 // waitsAgain starts the rule's wait afresh, since most faults end by themselves with the storm that they came with.
 func (p *pass) waitsAgain(pr *Problem, f *policy.Fault) *policy.Wait {
-	due := latestOf(p.calmSince(), pr.BackSince).Add(p.waitOf(f))
+	due := p.since(p.calmSince(), pr.BackSince).Add(p.waitOf(f))
 	if !p.now.Before(due) || pr.Request != nil {
 		return nil
 	}
@@ -117,6 +120,9 @@ func (p *pass) pace(pr *Problem) *policy.Wait {
 	calm, interval := latestOf(p.calmSince(), p.Pause.Since), p.Timing.ResumeInterval
 	resumed := slices.ContainsFunc(p.spell(pr.Key), func(run *Run) bool { return !run.CreatedAt.Before(calm.Truncate(time.Second)) })
 	next := p.Fleet.LastRepair.Add(interval)
+	if p.Fleet.LastRepair.Sub(p.now) > clockSlack {
+		return nil // the clock has gone back
+	}
 	if resumed || pr.Request != nil || pr.FirstSeen.After(calm.Add(interval)) || !p.now.Before(next) {
 		return nil
 	}

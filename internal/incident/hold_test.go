@@ -121,7 +121,7 @@ func TestYesThatOnlyAProtectedPodCalledForCanLapseToo(t *testing.T) {
 }
 
 func TestNodeThatIsLeftAloneIsNotEvenProbed(t *testing.T) {
-	for reason, state := range map[string]State{"being-removed": Held, policy.ReasonOwnNode: NeedsHuman, policy.ReasonTwins: NeedsHuman} {
+	for reason, state := range map[string]State{"being-removed": Held, policy.ReasonTwins: NeedsHuman} {
 		w := newWorld(t)
 		w.LeftAlone = &policy.Wait{Reason: reason, Text: "Left alone."}
 		w.show(stall(), drift())

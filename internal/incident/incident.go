@@ -1,8 +1,8 @@
 // Package incident holds a node's Incident and decides its next step. It is
 // pure: Next takes state and time, and the engine carries out what it returns.
 //
-// The JSON form of these types is what the state file holds, so a change to it
-// needs a new format version in package store.
+// The JSON form of these types is what the state file holds, so any change to it
+// but an added field needs a new format version in package store.
 package incident
 
 import (
@@ -154,6 +154,8 @@ type Run struct {
 	Outlasted bool            `json:"outlasted,omitempty"`
 	Outcome   v1beta1.Outcome `json:"outcome,omitempty"`
 	Reason    v1beta1.Reason  `json:"reason,omitempty"`
+	// Settlement is a person's word on a job of unknown result.
+	Settlement *v1beta1.Settlement `json:"settlement,omitempty"`
 	// BlindSince is set while the job is held because one of its guards cannot be read.
 	BlindSince time.Time `json:"blindSince,omitzero"`
 	CreatedAt  time.Time `json:"createdAt"`

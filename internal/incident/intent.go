@@ -13,13 +13,13 @@ import (
 
 // intend resolves a step into the job that would run it.
 func (p *pass) intend(pr *Problem, step policy.Step) *Intent {
-	requestedBy := cmp.Or(pr.Rule, "diagnosis")
+	requestedBy, requestID := cmp.Or(pr.Rule, "diagnosis"), ""
 	if pr.Request != nil {
-		requestedBy = pr.Request.requestedBy()
+		requestedBy, requestID = pr.Request.requestedBy(), pr.Request.ID
 	}
 	return &Intent{Job: p.nextJobName(string(p.Node.UID)), Spec: v1beta1.NodeJobSpec{
 		NodeName: p.Node.Name, NodeUID: p.Node.UID, ProviderID: p.Node.ProviderID, BootID: p.Node.BootID,
-		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: requestedBy,
+		Incident: p.inc.ID, Problem: pr.Key, RequestedBy: requestedBy, RequestID: requestID,
 		Operation: step.Name, Risk: step.Risk, Steps: step.Steps,
 		OverridesProtection: step.Disruptive() && len(p.Protected) > 0,
 	}}

@@ -63,7 +63,7 @@ func (p *pass) rebootOnce(step policy.Step) *policy.Wait {
 func (p *pass) ignoredReboot(operation string) *v1beta1.NodeJob {
 	for i := range p.Jobs {
 		job := &p.Jobs[i]
-		ignored := job.Status.Reason == v1beta1.ReasonNoNewBoot || job.Status.Phase == v1beta1.PhaseUnknown
+		ignored := job.Status.Reason == v1beta1.ReasonNoNewBoot || job.Status.Phase == v1beta1.PhaseUnknown && !neverRan(job.Status.Settlement)
 		if ignored && job.Spec.Operation == operation && p.isForThisNode(job) && job.Spec.BootID == p.Node.BootID && job.Status.Outcome == "" {
 			return job
 		}
@@ -85,7 +85,7 @@ func (p *pass) suspended(step policy.Step) bool { return p.Limits.Suspended(p.Fl
 func (p *pass) inDoubt(pr *Problem) bool {
 	last := p.lastRepair(pr.Key)
 	return last != nil && last.Phase != v1beta1.PhaseSucceeded && !last.Exited || p.ignoredReboot(policy.OpReboot) != nil ||
-		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.Phase == v1beta1.PhaseUnknown && r.Outcome == "" })
+		slices.ContainsFunc(p.inc.Runs, func(r Run) bool { return r.isUnsettled() })
 }
 
 // lostItsCordon tells a run that parked the node before a reboot uncordoned it. Its step is due again.
@@ -106,7 +106,7 @@ func unaskedAfter(ladder []policy.Step, step policy.Step) string {
 func untried(ladder []policy.Step, runs []*Run) []policy.Step {
 	tried := map[string]int{}
 	for _, run := range runs {
-		if run.Phase != v1beta1.PhaseCancelled {
+		if run.Phase != v1beta1.PhaseCancelled && !neverRan(run.Settlement) {
 			tried[run.Operation]++
 		}
 	}

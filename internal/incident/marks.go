@@ -63,9 +63,9 @@ func (p *pass) mustNotHold(pr *Problem) bool {
 }
 
 // unparked says why a job that parked the node is to hold it no longer. The end of its fault does that too.
-// A job of unknown result likewise gives up its slot once a person has taken the node.
+// A job of unknown result likewise gives up its slot once a person has settled it or taken the node.
 func (p *pass) unparked(job *v1beta1.NodeJob) v1beta1.Reason {
-	if job.Status.Phase == v1beta1.PhaseUnknown && policy.Disrupts(job) && p.isForThisNode(job) && p.Node.Taken() {
+	if job.Status.Phase == v1beta1.PhaseUnknown && policy.Disrupts(job) && p.isForThisNode(job) && (p.Node.Taken() || job.Status.Settlement != nil) {
 		return v1beta1.ReasonReleased
 	}
 	if !job.Status.Phase.Finished() || !policy.Parks(job) || !p.isForThisNode(job) {

@@ -55,6 +55,10 @@ type Facts struct {
 	Blind bool
 	// LiveError says why the rules or the jobs could not be read live, as they must be before a job.
 	LiveError string
+	// StoreError says why the state file cannot be written, as it must be before a job.
+	StoreError string
+	// Own is set if the bot runs on this node.
+	Own *OwnNode
 	// Rival says why the bot only observes, if another repairer is the cause. Its NodeJobs are then not the bot's to cancel.
 	Rival string
 	// LeftAlone says why the node is not the bot's to touch.
@@ -95,6 +99,8 @@ type Decision struct {
 	Orders []Order
 	// Release is set when the node has a cordon of the bot's that no job will lift.
 	Release bool
+	// HandOver is set when another replica is to lead, because this node is to be disrupted.
+	HandOver bool
 	// Annotate holds the node's annotations to set, or with nil to remove. It comes before the orders.
 	Annotate map[string]*string
 	// Blips is for the Facts of the next pass.
@@ -131,7 +137,7 @@ func Next(latest Incident, facts Facts, now time.Time) Decision {
 	}
 	orders := p.orders()
 	return Decision{
-		Incident: p.inc, Create: p.create, Orders: orders, Release: p.cordonIsStranded(),
+		Incident: p.inc, Create: p.create, Orders: orders, Release: p.cordonIsStranded(), HandOver: p.handOver,
 		Annotate: p.annotations(), Blips: p.Blips, Unpriced: p.unpriced, Wake: p.wake(),
 	}
 }
@@ -139,9 +145,9 @@ func Next(latest Incident, facts Facts, now time.Time) Decision {
 // pass is the working state of one call of Next.
 type pass struct {
 	Facts
-	now    time.Time
-	inc    Incident
-	create bool
+	now              time.Time
+	inc              Incident
+	create, handOver bool
 	// shown is the plan that the problem in hand had on its card.
 	shown *Plan
 	// answer is what people have said to a blocked drain.
@@ -202,6 +208,7 @@ func (p *pass) decide() {
 func (p *pass) decideOn(pr *Problem) {
 	p.shown, pr.Next = pr.Next, nil
 	p.hearVeto(pr)
+	p.hearSettlement(pr)
 	p.followRequest(pr)
 	switch fault := p.fault(pr.Key); {
 	case pr.State.Ended(), pr.Request != nil && p.isSpent(pr):
@@ -236,6 +243,15 @@ func (p *pass) wake() time.Time {
 		return time.Time{}
 	}
 	return slices.MinFunc(ahead, time.Time.Compare)
+}
+
+// clockSlack is how far in the future a time must lie to show that the clock has gone back.
+const clockSlack = time.Minute
+
+// since is when a wait began. It leaves out a time from before the clock went back, or the wait would last until it had caught up.
+func (p *pass) since(times ...time.Time) time.Time {
+	past := slices.DeleteFunc(times, func(t time.Time) bool { return t.Sub(p.now) > clockSlack })
+	return latestOf(append(past, time.Time{})...)
 }
 
 func latestOf(times ...time.Time) time.Time {

@@ -134,7 +134,7 @@ func (p *pass) watch(pr *Problem, f *policy.Fault) {
 			"Left alone: it is still joining, and a new node gets %s (--join-grace).", Span(p.Timing.JoinGrace))}
 		return
 	}
-	if due := latestOf(pr.FirstSeen, p.calmSince()).Add(p.waitOf(f)); p.now.Before(due) {
+	if due := p.since(pr.FirstSeen, p.calmSince()).Add(p.waitOf(f)); p.now.Before(due) {
 		pr.Wait = policy.Wait{Reason: "watching", Text: "Waiting to see whether it lasts.", Until: due}
 		return
 	}

@@ -61,6 +61,9 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 	if run := p.run(job.Name); run != nil && run.Outlasted && !job.Status.Outlasted {
 		return amend(Amend, job, func(s *v1beta1.NodeJobStatus) { s.Outlasted = true })
 	}
+	if run := p.run(job.Name); run != nil && run.Settlement != nil && job.Status.Settlement == nil {
+		return amend(Amend, job, func(s *v1beta1.NodeJobStatus) { s.Settlement = run.Settlement })
+	}
 	if reason := p.unparked(job); reason != "" {
 		return amend(Amend, job, func(s *v1beta1.NodeJobStatus) { s.Reason = reason })
 	}
@@ -81,7 +84,7 @@ func (p *pass) advanceOrCancel(job *v1beta1.NodeJob) Order {
 		}
 		return order
 	}
-	if run := p.run(job.Name); run != nil && !run.BlindSince.IsZero() {
+	if run := p.run(job.Name); run != nil && !run.BlindSince.IsZero() || p.makesWay(job.Spec.Risk) {
 		return Order{}
 	}
 	if p.answer.Job != nil && p.answer.Job.Name == job.Name {

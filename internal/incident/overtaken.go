@@ -35,6 +35,8 @@ func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 		return "The mode is observe."
 	case p.wasBlindTooLong(job):
 		return p.unreadable(job.Spec.Risk).Text
+	case p.endangersBot(job.Spec.Risk) && !p.makesWay(job.Spec.Risk):
+		return noSuccessor.Text
 	case job.Spec.RequestedBy != probeRequester:
 		return p.repairOvertaken(job, pr, f)
 	case job.Status.Phase == v1beta1.PhasePending && job.Status.Message != "":

@@ -42,7 +42,7 @@ func (p *pass) shields(pr *Problem, f *policy.Fault, step policy.Step, hold *pol
 		return true
 	}
 	intent := p.intend(pr, policy.Step{Operation: p.Cordon})
-	intent.Spec.RequestedBy = shieldRequester
+	intent.Spec.RequestedBy, intent.Spec.RequestID = shieldRequester, ""
 	p.start(pr, intent)
 	return true
 }

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func (inc *Incident) RequestedOperations() []string {
 func (p *pass) hearRequests() {
 	for _, request := range p.Requests {
 		key := "request/" + request.ID
-		if p.told(key) {
+		if p.told(key) || p.jobFor(&request) != nil {
 			continue
 		}
 		if p.inc.HasOpenRequest() {
@@ -76,6 +77,14 @@ func (p *pass) hearRequests() {
 			pr.Ask = nil
 		}
 	}
+}
+
+// jobFor finds the request's job even if the state file is too old to know of it.
+func (p *pass) jobFor(request *Request) *v1beta1.NodeJob {
+	if i := slices.IndexFunc(p.Jobs, func(job v1beta1.NodeJob) bool { return job.Spec.RequestID == request.ID }); i >= 0 {
+		return &p.Jobs[i]
+	}
+	return nil
 }
 
 // problemFor prefers the fault whose ladder has the operation.
@@ -145,6 +154,8 @@ func (p *pass) followRequest(pr *Problem) {
 			p.closeRequest(pr, run.Message)
 		}
 	case run != nil, p.inc.Intent != nil:
+	case p.jobFor(request) != nil:
+		p.closeRequest(pr, cmp.Or(p.jobFor(request).Status.Message, request.Operation+" was not run."))
 	case pr.Veto != nil:
 		p.closeRequest(pr, request.Operation+" was not run.")
 	case pr.Ask == nil && pr.Wait.Reason != ReasonProtected && p.now.Sub(request.At) >= p.Timing.AskTimeout:
@@ -162,7 +173,7 @@ func (p *pass) outlivesItsJob(pr *Problem, run *Run) bool {
 		return false
 	case parked && pr.Veto == nil && p.now.Before(run.FinishedAt.Add(p.Protection.MaxWait)):
 		p.halt(pr, Held, policy.Wait{Reason: ReasonParked, Until: run.FinishedAt.Add(p.Protection.MaxWait), Text: "The node stays cordoned, unless someone uncordons it."})
-	case len(p.Faults) > 0 && (run.Phase == v1beta1.PhaseFailed || run.Phase == v1beta1.PhaseUnknown):
+	case len(p.Faults) > 0 && (run.Phase == v1beta1.PhaseFailed || run.isUnsettled()):
 		p.giveUp(pr, policy.Wait{Reason: "request-failed", Text: run.Message})
 	default:
 		return false

@@ -161,6 +161,7 @@ func (p *pass) follow(run *Run) {
 	if job != nil {
 		status = job.Status
 		run.Outcome, run.Reason, run.Outlasted = cmp.Or(run.Outcome, status.Outcome), status.Reason, run.Outlasted || status.Outlasted
+		run.Settlement = cmp.Or(run.Settlement, status.Settlement)
 	}
 	if run.Phase.Finished() {
 		return

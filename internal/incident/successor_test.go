@@ -82,7 +82,7 @@ func TestTakingTheNodeFreesTheSlotOfAnUnknownJob(t *testing.T) {
 	w := asking(t)
 	w.answer("U1", approvals.Approve)
 	w.finish(v1beta1.PhaseUnknown)
-	w.wantTold(1, "until the node is well or someone takes it")
+	w.wantTold(1, "unless the node is well or someone takes it")
 	w.Node.TakenBy = approvals.Person{Name: "kim"}
 	w.run()
 	if policy.Disrupts(w.repair()) {

@@ -19,7 +19,7 @@ func (p *pass) treat(pr *Problem, f *policy.Fault) {
 		return
 	}
 	p.show(pr, f, step)
-	if p.switchedOff(pr, f, step) || p.unable(pr, step) || p.gaveUpDraining(pr) {
+	if p.switchedOff(pr, f, step) || p.unable(pr, step) || p.sparesBot(pr, step) || p.gaveUpDraining(pr) {
 		return
 	}
 	// Nobody is woken for a step that is held anyway. An ask that is already out stays.

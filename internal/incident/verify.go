@@ -30,7 +30,7 @@ func (p *pass) verify(pr *Problem) {
 		pr.ClearSince = p.now
 		p.retireEvents(pr, p.now)
 	}
-	settled := latestOf(pr.ClearSince, p.WatchedSince).Add(p.Timing.Settle)
+	settled := p.since(pr.ClearSince, p.WatchedSince).Add(p.Timing.Settle)
 	if p.now.Before(settled) {
 		p.halt(pr, Verifying, policy.Wait{Reason: "settling", Until: settled, Text: fmt.Sprintf(
 			"The fault has cleared, and must stay away for %s.", Span(p.Timing.Settle))})

@@ -3,71 +3,94 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-)
 
-const leaseName = "noderepair"
+	"github.com/noderepair/noderepair/api/v1beta1"
+)
 
 // Election is one replica's part in the election.
 type Election struct {
 	Leases    coordinationv1.LeasesGetter
 	Namespace string
-	// Identity should survive a restart, so that the replica takes its Lease back without waiting.
-	Identity string
+	// Self is what the other replicas learn of this one. Its identity should survive
+	// a restart, so that the replica takes its Lease back without waiting.
+	Self     Replica
 	Duration time.Duration
-	// Following is called when this replica sees another lead, and again after each term of its own.
+	// Following is called whenever this replica sees another lead.
 	Following func()
 	Log       *slog.Logger
+
+	tenure tenure
+	roster roster
 }
 
-// Work is what the leader does until ctx ends. The term stays the same for as
-// long as no other replica has led, across restarts too.
-type Work func(ctx context.Context, term string) error
+// Work is what the leader does. Its context ends with the Lease, and not with that of Run, so
+// that it can hand over while it still leads. The term stays the same for as long as no other
+// replica has led, across restarts too.
+type Work func(leading context.Context, term string) error
 
-// Run does the work whenever this replica leads, until ctx ends or the work fails.
-func (e Election) Run(ctx context.Context, work Work) error {
+// ErrStepAside is what Work returns to have another replica lead.
+var ErrStepAside = errors.New("another replica is to lead")
+
+// Run does the work whenever this replica leads, until ctx ends and the work has returned, or the work fails.
+func (e *Election) Run(ctx context.Context, work Work) error {
 	if _, _, err := e.lock().Get(ctx); apierrors.IsForbidden(err) {
 		return fmt.Errorf("the bot may not read its Lease. Install the chart's RBAC: %w", err)
 	}
-	defer e.release(ctx)
+	defer e.release(ctx, true)
+	if e.roster.hasStandbyBesides(e.Self.Identity) {
+		e.standBack(ctx) // its state file may be newer than that of a replica which has only just started
+	}
 	for ctx.Err() == nil {
-		if err := e.serveTerm(ctx, work); err != nil {
+		if err := e.serveTerm(ctx, work); errors.Is(err, ErrStepAside) {
+			e.release(ctx, false)
+			e.standBack(ctx)
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// Holds reports whether no other replica can be leading yet. It is for just before an effect.
+func (e *Election) Holds() bool { return e.tenure.holds() }
+
+func (e *Election) retryPeriod() time.Duration { return e.Duration / 8 }
+
+// standBack lasts longer than another replica needs to see the Lease change and to take it, and keeps the roster current meanwhile.
+func (e *Election) standBack(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, e.Duration*2/3)
+	defer cancel()
+	wait.UntilWithContext(ctx, func(ctx context.Context) { _, _, _ = e.lock().Get(ctx) }, e.retryPeriod())
+}
+
 // serveTerm waits to be elected, and works until the Lease is lost.
-func (e Election) serveTerm(ctx context.Context, work Work) error {
+func (e *Election) serveTerm(ctx context.Context, work Work) error {
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock:          e.lock(),
 		LeaseDuration: e.Duration,
 		RenewDeadline: e.Duration * 2 / 3,
-		RetryPeriod:   e.Duration / 8,
+		RetryPeriod:   e.retryPeriod(),
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(leading context.Context) { elected <- leading },
 			OnStoppedLeading: func() {},
-			OnNewLeader: func(identity string) {
-				if identity != "" && identity != e.Identity {
-					e.Following()
-				}
-			},
 		},
 	})
 	if err != nil {
 		return err
 	}
-	campaign, stop := context.WithCancel(ctx)
+	campaign, stop := context.WithCancel(context.WithoutCancel(ctx))
 	over := make(chan struct{})
 	go func() {
 		defer close(over)
@@ -78,8 +101,10 @@ func (e Election) serveTerm(ctx context.Context, work Work) error {
 		<-over
 	}()
 
-	e.Log.Info("waiting to lead", "lease", e.Namespace+"/"+leaseName, "identity", e.Identity)
+	e.Log.Info("waiting to lead", "lease", e.Namespace+"/"+v1beta1.LeaseName, "identity", e.Self.Identity)
 	select {
+	case <-ctx.Done():
+		return nil
 	case <-over:
 		return nil
 	case leading := <-elected:
@@ -87,17 +112,13 @@ func (e Election) serveTerm(ctx context.Context, work Work) error {
 	}
 }
 
-func (e Election) lead(ctx context.Context, work Work) error {
-	record, _, err := e.lock().Get(ctx)
-	if err != nil {
-		e.Log.Warn("could not read the Lease, so standing again", "error", err)
-		return nil
-	}
-	term := fmt.Sprintf("%s/%d/%d", e.Identity, record.LeaderTransitions, record.AcquireTime.Unix())
+func (e *Election) lead(ctx context.Context, work Work) error {
+	ctx, term, end := e.tenure.begin(ctx)
+	defer end()
 	e.Log.Info("leading", "term", term)
 	defer e.Log.Info("no longer leading")
 
-	err = work(ctx, term)
+	err := work(ctx, term)
 	select {
 	case <-ctx.Done():
 		return nil // whatever failed was cut short by the end of the term
@@ -108,24 +129,19 @@ func (e Election) lead(ctx context.Context, work Work) error {
 
 // release lets a standby take over without waiting. client-go's ReleaseOnCancel
 // is not used, because it lets go before the work has stopped.
-func (e Election) release(ctx context.Context) {
+func (e *Election) release(ctx context.Context, leaving bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.Duration/3)
 	defer cancel()
-	lock := e.lock()
-	record, _, err := lock.Get(ctx)
-	if err != nil || record.HolderIdentity != e.Identity {
-		return
-	}
-	record.HolderIdentity, record.LeaseDurationSeconds = "", 1
-	if err := lock.Update(ctx, *record); err != nil {
+	e.tenure.lose()
+	if err := e.vacate(ctx, leaving); err != nil {
 		e.Log.Warn("could not release the Lease, so it will expire", "error", err)
 	}
 }
 
-func (e Election) lock() resourcelock.Interface {
+func (e *Election) lock() resourcelock.Interface {
 	return &resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: e.Namespace, Name: leaseName},
-		Client:     e.Leases,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: e.Identity},
+		LeaseMeta:  metav1.ObjectMeta{Namespace: e.Namespace, Name: v1beta1.LeaseName},
+		Client:     observedLeases{e.Leases.Leases(e.Namespace), e},
+		LockConfig: resourcelock.ResourceLockConfig{Identity: e.Self.Identity},
 	}
 }

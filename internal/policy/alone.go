@@ -17,7 +17,6 @@ import (
 const (
 	ReasonExcluded = "opted-out"
 	ReasonTwins    = "shared-instance"
-	ReasonOwnNode  = "own-node"
 )
 
 // ackRepairTime is how long ACK's repair counts as under way if no event says that it has ended. Its drain alone may take 30 minutes.
@@ -25,9 +24,9 @@ const ackRepairTime = time.Hour
 
 const needRepair = "alibabacloud.com/node-needrepair"
 
-// LeftAlone says why the bot must not touch the node, or returns nil. botNode names the node that it runs on.
-func LeftAlone(node *corev1.Node, events []corev1.Event, fleet Fleet, botNode string, now time.Time) *Wait {
-	return cmp.Or(passing(node), optedOut(node), inOtherHands(node), inACKRepair(events, now), twinned(fleet), ownNode(node, botNode))
+// LeftAlone says why the bot must not touch the node, or returns nil.
+func LeftAlone(node *corev1.Node, events []corev1.Event, fleet Fleet, now time.Time) *Wait {
+	return cmp.Or(passing(node), optedOut(node), inOtherHands(node), inACKRepair(events, now), twinned(fleet))
 }
 
 func alone(reason, format string, args ...any) *Wait {
@@ -109,13 +108,6 @@ func twinned(fleet Fleet) *Wait {
 		return nil
 	}
 	return alone(ReasonTwins, "%s claims the same ECS instance, so a repair could hit the wrong machine. Delete the stale node", Some(fleet.Twins))
-}
-
-func ownNode(node *corev1.Node, botNode string) *Wait {
-	if node.Name != botNode {
-		return nil
-	}
-	return alone(ReasonOwnNode, "the bot runs on this node, and a repair could end it half-way. Cordon the node and delete the bot's pod to move it")
 }
 
 func hasTaint(node *corev1.Node, key string) bool {

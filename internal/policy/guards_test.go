@@ -147,7 +147,7 @@ func TestOperationIsSuspendedUntilItCuresOrADayPasses(t *testing.T) {
 func TestEachMarkLeavesANodeAlone(t *testing.T) {
 	marked := func(meta metav1.ObjectMeta, taints ...corev1.Taint) *Wait {
 		meta.Name = "n"
-		return LeftAlone(&corev1.Node{ObjectMeta: meta, Spec: corev1.NodeSpec{Taints: taints}}, nil, Fleet{}, "", now)
+		return LeftAlone(&corev1.Node{ObjectMeta: meta, Spec: corev1.NodeSpec{Taints: taints}}, nil, Fleet{}, now)
 	}
 	for key, want := range map[string]string{
 		"virtual-kubelet.io/provider": "virtual node", "ToBeDeletedByClusterAutoscaler": "autoscaler is removing", "karpenter.sh/disrupted": "Karpenter",
@@ -172,9 +172,8 @@ func TestEachMarkLeavesANodeAlone(t *testing.T) {
 
 var plainNode = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}}
 
-func TestOwnNodeAndTwinsAreLeftAlone(t *testing.T) {
-	wantWait(t, LeftAlone(plainNode, nil, Fleet{}, "n", now), "the bot runs on this node")
-	wantWait(t, LeftAlone(plainNode, nil, Fleet{Twins: []string{"old"}}, "", now), "old claims the same ECS instance")
+func TestTwinsAreLeftAlone(t *testing.T) {
+	wantWait(t, LeftAlone(plainNode, nil, Fleet{Twins: []string{"old"}}, now), "old claims the same ECS instance")
 }
 
 func TestACKRepairIsWaitedOut(t *testing.T) {
@@ -182,9 +181,9 @@ func TestACKRepairIsWaitedOut(t *testing.T) {
 		return corev1.Event{Reason: reason, LastTimestamp: metav1.NewTime(now.Add(-age))}
 	}
 	began := event("NodeRepairStart", 10*time.Minute)
-	wantWait(t, LeftAlone(plainNode, []corev1.Event{began, event("NodeRepairFailed", 20*time.Minute)}, Fleet{}, "", now), "ACK's own repair has begun")
-	wantWait(t, LeftAlone(plainNode, []corev1.Event{began, event("NodeRepairSucceed", time.Minute)}, Fleet{}, "", now), "")
-	wantWait(t, LeftAlone(plainNode, []corev1.Event{began}, Fleet{}, "", now.Add(50*time.Minute)), "")
+	wantWait(t, LeftAlone(plainNode, []corev1.Event{began, event("NodeRepairFailed", 20*time.Minute)}, Fleet{}, now), "ACK's own repair has begun")
+	wantWait(t, LeftAlone(plainNode, []corev1.Event{began, event("NodeRepairSucceed", time.Minute)}, Fleet{}, now), "")
+	wantWait(t, LeftAlone(plainNode, []corev1.Event{began}, Fleet{}, now.Add(50*time.Minute)), "")
 }
 
 func TestTermsComeFromTheRuleAndTheInstall(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
-)
 
-const leaseName = "noderepair"
+	"github.com/noderepair/noderepair/api/v1beta1"
+)
 
 // AwaitNoLeader returns nil once no bot leads, and an error if one still does
 // when patience has run out. A bot would take its lifted cordons for a person's no.
@@ -22,7 +22,7 @@ func AwaitNoLeader(ctx context.Context, leases coordinationclient.LeasesGetter, 
 		lease, err := liveLease(ctx, leases, namespace)
 		switch {
 		case err != nil:
-			return fmt.Errorf("cannot tell whether a bot still leads, so nothing was changed. Check that you may get the Lease %s/%s: %w", namespace, leaseName, err)
+			return fmt.Errorf("cannot tell whether a bot still leads, so nothing was changed. Check that you may get the Lease %s/%s: %w", namespace, v1beta1.LeaseName, err)
 		case lease == nil:
 			return nil
 		case !time.Now().Before(deadline):
@@ -59,13 +59,13 @@ func liveLease(ctx context.Context, leases coordinationclient.LeasesGetter, name
 // heldLease returns the bot's Lease if it names a holder. Where the namespace has
 // none, it looks in the others if it may, since --namespace is easily forgotten.
 func heldLease(ctx context.Context, leases coordinationclient.LeasesGetter, namespace string) (*coordinationv1.Lease, error) {
-	lease, err := leases.Leases(namespace).Get(ctx, leaseName, metav1.GetOptions{})
+	lease, err := leases.Leases(namespace).Get(ctx, v1beta1.LeaseName, metav1.GetOptions{})
 	if err == nil {
 		return lastRenewed(*lease), nil
 	} else if !apierrors.IsNotFound(err) {
 		return nil, err
 	}
-	others, err := leases.Leases(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + leaseName})
+	others, err := leases.Leases(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + v1beta1.LeaseName})
 	switch {
 	case apierrors.IsForbidden(err):
 		return nil, nil

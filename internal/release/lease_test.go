@@ -16,12 +16,13 @@ import (
 	fakecoordination "k8s.io/client-go/kubernetes/typed/coordination/v1/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/leader"
 )
 
 func leaseRenewed(ago time.Duration) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: leaseName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: v1beta1.LeaseName},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new("bot-0"), LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: time.Now().Add(-ago)},
 		},
@@ -41,10 +42,10 @@ func TestARealLeaderIsSeenAndOutlasted(t *testing.T) {
 		leases := &fakecoordination.FakeCoordinationV1{Fake: holding()}
 		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 		defer stop()
-		election := leader.Election{Leases: leases, Namespace: "ops", Identity: "bot-0", Duration: 15 * time.Second, Log: slog.New(slog.DiscardHandler)}
+		election := leader.Election{Leases: leases, Namespace: "ops", Self: leader.Replica{Identity: "bot-0"}, Duration: 15 * time.Second, Log: slog.New(slog.DiscardHandler)}
 		ended := make(chan error)
 		go func() {
-			ended <- election.Run(ctx, func(ctx context.Context, _ string) error {
+			ended <- election.Run(ctx, func(context.Context, string) error {
 				<-ctx.Done()
 				return nil
 			})
@@ -61,7 +62,7 @@ func TestARealLeaderIsSeenAndOutlasted(t *testing.T) {
 
 func TestWhoCountsAsLeading(t *testing.T) {
 	forbid := func(clienttesting.Action) (bool, runtime.Object, error) {
-		return true, nil, apierrors.NewForbidden(coordinationv1.Resource("leases"), leaseName, errors.New("no role allows it"))
+		return true, nil, apierrors.NewForbidden(coordinationv1.Resource("leases"), v1beta1.LeaseName, errors.New("no role allows it"))
 	}
 	renewBehindOurClock := func(clienttesting.Action) (bool, runtime.Object, error) { return true, leaseRenewed(time.Hour), nil }
 	for name, tc := range map[string]struct {

@@ -116,6 +116,10 @@ spec:
               providerID:
                 description: ProviderID names the ECS instance and its region.
                 type: string
+              requestID:
+                description: RequestID identifies a person's request, so that it is
+                  carried out once.
+                type: string
               requestedBy:
                 description: RequestedBy is the rule that asked for the job, "diagnosis"
                   if no rule matched, or "@name (id)" for a person.
@@ -324,6 +328,32 @@ spec:
                 description: Reason says why a job ended as it did, where that decides
                   what comes next.
                 type: string
+              settlement:
+                description: Settlement is set once a person has said what became
+                  of a job that is Unknown.
+                properties:
+                  by:
+                    description: Approver is a person who said yes.
+                    properties:
+                      at:
+                        format: date-time
+                        type: string
+                      id:
+                        description: ID is the Slack user id, which is what was authorised.
+                        type: string
+                      name:
+                        description: Name is the Slack user name at the time.
+                        type: string
+                    required:
+                    - at
+                    - id
+                    type: object
+                  ran:
+                    type: boolean
+                required:
+                - by
+                - ran
+                type: object
               startedAt:
                 format: date-time
                 type: string

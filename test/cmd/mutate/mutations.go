@@ -71,7 +71,7 @@ var mutations = []mutation{
 	{"opt-out", alone, "optedOut(node), ", ""},
 	{"other-repairers", alone, "inOtherHands(node), inACKRepair(events, now), ", ""},
 	{"twins", alone, "twinned(fleet), ", ""},
-	{"own-node", alone, ", ownNode(node, botNode)", ""},
+	{"own-node", incident + "treat.go", " || p.sparesBot(pr, step)", ""},
 	never("joining", incident+"observe.go", "p.now.Before(p.joinedAt())"),
 	never("taken", incident+"hold.go", "p.Node.Taken()"),
 	never("snoozed", incident+"hold.go", "p.Node.Snoozed()"),

@@ -1,0 +1,5 @@
+package clock
+
+import "time"
+
+func wall() time.Time { return time.Now().Round(0) }

@@ -1,0 +1,135 @@
+package incident
+
+import (
+	"testing"
+	"time"
+
+	"github.com/noderepair/noderepair/api/v1beta1"
+	"github.com/noderepair/noderepair/approvals"
+	"github.com/noderepair/noderepair/internal/policy"
+)
+
+func TestSettlingAnUnknownJobFreesItsSlotAndAsks(t *testing.T) {
+	for choice, next := range map[approvals.Choice]string{Ran: "restart-kubelet", NotRun: "restart-runtime"} {
+		t.Run(string(choice), func(t *testing.T) {
+			w := newWorld(t)
+			w.show(stall())
+			w.answer("U1", approvals.Approve)
+			job := w.repair()
+			w.say("U1", choice, job.Name, ErrSettled) // it is still running
+			w.finish(v1beta1.PhaseUnknown)
+			w.say("stranger", choice, job.Name, approvals.ErrNotApprover)
+			w.want(NeedsHuman, "unknown-result", "restart-runtime")
+
+			w.say("U2", choice, job.Name, nil)
+			w.say("U1", Ran, job.Name, ErrSettled)
+			if s := job.Status.Settlement; s == nil || s.Ran != (choice == Ran) || s.By.ID != "U2" || policy.Disrupts(job) {
+				t.Errorf("status = %+v, want it settled by U2, with its slot free", job.Status)
+			}
+			w.inc = Incident{} // the job remembers
+			w.elapse(time.Minute)
+			w.want(AwaitingApproval, "approval", "restart-runtime")
+			w.answer("U1", approvals.Approve)
+			w.want(Repairing, "running", "restart-runtime", next)
+		})
+	}
+}
+
+func (w *world) handsOver() bool { return Next(w.inc, w.Facts, w.now).HandOver }
+
+func TestOwnNodeGetsLowRiskRepairs(t *testing.T) {
+	w := newWorld(t)
+	w.Own = &OwnNode{Successor: true}
+	w.show(drift())
+	if w.want(Repairing, "running", "restart-ntpd"); w.handsOver() {
+		t.Error("it hands over for a low-risk step")
+	}
+}
+
+func TestOwnNodeIsDisruptedOnlyByAnotherLeader(t *testing.T) {
+	w, f := newWorld(t), stall()
+	f.Ladder[0].Approvals = 0
+	w.Own = &OwnNode{ExpectUntil: w.now.Add(time.Minute)}
+	w.show(f)
+	w.want(Held, "handing-over")
+	w.elapse(time.Minute)
+	if w.want(NeedsHuman, "own-node"); w.handsOver() {
+		t.Error("it hands over to nobody")
+	}
+	w.Own.Successor = true
+	w.run()
+	if w.want(Held, "handing-over"); !w.handsOver() {
+		t.Error("it does not hand over")
+	}
+	w.Own = nil
+	w.run()
+	w.want(Repairing, "running", "restart-runtime")
+}
+
+func TestLeaderThatInheritsAJobOnItsOwnNodeDoesNotSendIt(t *testing.T) {
+	w := newWorld(t)
+	w.show(stall())
+	w.oosDown = true
+	w.answer("U1", approvals.Approve)
+	w.oosDown, w.Own = false, &OwnNode{Successor: true}
+	w.run()
+	w.want(Repairing, "pending")
+	w.Own.Successor = false
+	w.run()
+	w.want(NeedsHuman, "own-node")
+}
+
+func TestNothingStartsWhileTheStateCannotBeWritten(t *testing.T) {
+	w := newWorld(t)
+	w.StoreError = "no space left on device"
+	w.show(drift())
+	w.want(Held, "cannot-write")
+	w.StoreError = ""
+	w.run()
+	w.StoreError = "no space left on device"
+	w.finish(v1beta1.PhaseSucceeded)
+	w.show()
+	w.elapse(settle)
+	w.want(Healed, "healed", "restart-ntpd")
+	w.wantMarks()
+}
+
+func TestOldStateFileDoesNotRepeatARequest(t *testing.T) {
+	w := newWorld(t)
+	w.Fleet.OpenJobs = 100
+	w.request(vacuum)
+	heard := w.stored()
+	w.Fleet.OpenJobs = 0
+	w.run()
+	w.finish(v1beta1.PhaseSucceeded)
+	w.want(Done, "done", "vacuum-logs")
+
+	w.inc = heard
+	w.run()
+	w.want(Done, "done", "vacuum-logs")
+	w.inc, w.Requests = Incident{}, []Request{*heard.Lead().Request}
+	w.run()
+	if len(w.sent) != 1 {
+		t.Errorf("the request ran %d times", len(w.sent))
+	}
+}
+
+func TestClockThatGoesBackProlongsNothing(t *testing.T) {
+	w := newWorld(t)
+	goBack := func() {
+		w.now = w.now.Add(-24 * time.Hour)
+		w.WatchedSince = w.now
+		w.run()
+	}
+	w.show(stall())
+	before := w.ask().ID
+	goBack()
+	if ask := w.ask(); ask.ID == before || !ask.Expires.Equal(w.now.Add(askTimeout)) {
+		t.Errorf("ask = %+v, want a new one", ask)
+	}
+	w.show()
+	goBack()
+	w.want(Verifying, "settling")
+	w.elapse(settle)
+	w.want(Recovered, "recovered")
+}
