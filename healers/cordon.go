@@ -11,13 +11,13 @@ import (
 // beginCordon marks the step, so that every way out of the job will look for a cordon to lift.
 // It first sees that OOS is there: no pod should be evicted for a reboot that cannot be sent.
 func (r *Runner) beginCordon(ctx context.Context, s step) progress {
+	if _, instead := r.nodeToDisrupt(ctx, s, r.startBy(s)); instead != nil {
+		return *instead
+	}
 	if plans(s.job, v1beta1.ActionReboot) {
 		if _, failure := r.find(ctx, s); failure != nil {
 			return r.notStarted(s, failure)
 		}
-	}
-	if _, instead := r.nodeToDisrupt(ctx, s, r.startBy(s)); instead != nil {
-		return *instead
 	}
 	return s.report(v1beta1.PhaseRunning, "Cordoning the node.")
 }

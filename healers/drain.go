@@ -31,15 +31,20 @@ func (r *Runner) drain(ctx context.Context, s step) progress {
 		return s.report(v1beta1.PhaseSucceeded, "%s", waiver(status))
 	}
 
-	overdue := r.isPast(status.Deadline.Time)
-	state, err := drain.Advance(ctx, r.config.Cluster, drain.Request{
-		Node: node.Name, Now: r.config.Now(), Unreachable: readiness(node) == corev1.ConditionUnknown,
-		// A pod that went now might go for nothing, but the reason that it stays is still wanted.
-		DryRun: overdue,
-	})
+	pods, err := drain.PodsOf(ctx, r.config.Cluster, node.Name)
 	if err != nil {
 		return r.heldUp(s, "list the node's pods", err, giveUpAt)
 	}
+	// Pods know their node only by name, so it takes another read to show that these are not a new node's.
+	if node, instead = r.nodeToDisrupt(ctx, s, giveUpAt); instead != nil {
+		return *instead
+	}
+	overdue := r.isPast(status.Deadline.Time)
+	state := drain.Advance(ctx, r.config.Cluster, drain.Request{
+		Pods: pods, Now: r.config.Now(), Unreachable: readiness(node) == corev1.ConditionUnknown,
+		// A pod that went now might go for nothing, but the reason that it stays is still wanted.
+		DryRun: overdue,
+	})
 	p := s.reportDrain(state, status.Deadline.Time, overdue)
 	p.drain = state.Update(status, r.now())
 	return p

@@ -56,7 +56,7 @@ func (r *Runner) unlisted(s step, overdue bool) progress {
 		return s.unknown(known, "OOS took it but does not list its execution")
 	case known.ExecutionID != "":
 		return s.judge(&oos.Execution{ID: known.ExecutionID})
-	case r.waits.missing(s.key) >= r.config.LookupTimeout || overdue:
+	case r.waits.missing(s.key, s.markedAt()) >= r.config.LookupTimeout || overdue:
 		return s.unknown(known, "The call that starts it was cut short, and OOS lists no execution for it")
 	}
 	return r.unconfirmed(s)
@@ -69,9 +69,10 @@ func (r *Runner) unconfirmed(s step) progress {
 }
 
 func (r *Runner) finishBy(s step) time.Time {
-	markedAt := cmp.Or(s.mark().StartedAt, &s.job.CreationTimestamp)
 	if s.BestEffort {
-		return markedAt.Add(s.timeout() + bestEffortSlack)
+		return s.markedAt().Add(s.timeout() + bestEffortSlack)
 	}
-	return markedAt.Add(r.config.LookupTimeout + s.timeout() + reportingSlack)
+	return s.markedAt().Add(r.config.LookupTimeout + s.timeout() + reportingSlack)
 }
+
+func (s step) markedAt() time.Time { return cmp.Or(s.mark().StartedAt, &s.job.CreationTimestamp).Time }

@@ -13,15 +13,27 @@ import (
 	"github.com/noderepair/noderepair/healers/internal/oos"
 )
 
-// nodeToDisrupt reads the node live before a cordon, an eviction or a reboot.
+// nodeToActOn reads the node live before anything is done to it.
 // If the step is not to be taken now, it returns what to record instead.
-func (r *Runner) nodeToDisrupt(ctx context.Context, s step, deadline time.Time) (*corev1.Node, *progress) {
+func (r *Runner) nodeToActOn(ctx context.Context, s step, deadline time.Time) (*corev1.Node, *progress) {
 	node, err := r.claimOf(s.job).node(ctx)
 	switch {
 	case errors.Is(err, errNodeGone), errors.Is(err, errNoCluster):
 		return nil, new(s.callOff("%v.", err))
 	case err != nil:
 		return nil, new(r.heldUp(s, "read the node", err, deadline))
+	case !r.config.MayAct():
+		return nil, new(r.heldUp(s, "confirm that it still leads", nil, deadline))
+	}
+	return node, nil
+}
+
+// nodeToDisrupt is nodeToActOn for a cordon, an eviction or a reboot.
+func (r *Runner) nodeToDisrupt(ctx context.Context, s step, deadline time.Time) (*corev1.Node, *progress) {
+	node, instead := r.nodeToActOn(ctx, s, deadline)
+	switch {
+	case instead != nil:
+		return nil, instead
 	case plans(s.job, v1beta1.ActionReboot) && hasRebooted(s.job, node):
 		return nil, new(s.report(v1beta1.PhaseSucceeded, skippedReboot))
 	case wasUncordoned(s.job, node):

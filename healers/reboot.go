@@ -42,6 +42,8 @@ func (r *Runner) awaitBoot(ctx context.Context, s step) progress {
 		return s.report(v1beta1.PhaseSucceeded, "The node has rebooted and is Ready.")
 	case !gone && !r.isPast(deadline):
 		return s.report(v1beta1.PhaseRunning, "Waiting until %s for the node to be Ready with a new boot id.", clock(deadline))
+	case err != nil && !gone && !errors.Is(err, errNoCluster):
+		return s.report(v1beta1.PhaseRunning, "%v It keeps trying.", clusterFailure("see whether the node is back", err))
 	case rebooted:
 		return s.report(v1beta1.PhaseFailed, "The node has rebooted, but was not Ready within %s.", span(r.config.BootTimeout))
 	case reboot.Phase == v1beta1.PhaseUnknown:

@@ -22,7 +22,8 @@ type JobWriter interface {
 // Config sets up a Runner. Only Jobs is required.
 type Config struct {
 	Jobs JobWriter
-	// Cluster is for cordons, drains and reboots. Without it, a job that has one is cancelled.
+	// Cluster is for cordons, drains and reboots. Without it, a job that has one is
+	// cancelled, and a script is sent without a look at whether its node is still there.
 	Cluster corev1client.CoreV1Interface
 	// Endpoint is the URL of OOS. Empty means that of the node's region.
 	Endpoint string
@@ -43,6 +44,9 @@ type Config struct {
 	BootTimeout time.Duration
 	// Called, if set, is told after each call to OOS whether that took it.
 	Called func(ok bool)
+	// MayAct, if set, is asked just before a step is sent to OOS, a node is cordoned or its pods
+	// are evicted, and false puts that off. It is for "this bot still holds the Lease", and must be quick.
+	MayAct func() bool
 	Now    func() time.Time
 }
 
@@ -52,6 +56,7 @@ type Config struct {
 // step is marked as Running by a conditional write before OOS is called, and only
 // the writer calls. Whoever finds that mark just looks for the execution. The mark
 // is taken back only by its writer, on proof that OOS did not take the call.
+// The writer's right to call lapses after a third of the LookupTimeout, or 30s if that is less.
 type Runner struct {
 	config Config
 	oos    *oos.Client
@@ -73,6 +78,9 @@ func NewRunner(config Config) (*Runner, error) {
 	config.BootTimeout = cmp.Or(config.BootTimeout, 10*time.Minute)
 	if config.Now == nil {
 		config.Now = time.Now
+	}
+	if config.MayAct == nil {
+		config.MayAct = func() bool { return true }
 	}
 	keys, err := config.Credentials.keys(config.VPC, config.Now)
 	if err != nil {

@@ -18,54 +18,67 @@ const (
 	deliverySlack = 2 * time.Minute
 	// bestEffortSlack is how long a repair waits for its evidence to start, and again for it to be reported.
 	bestEffortSlack = time.Minute
+	// outcomeTimeout bounds the write that says what came of a call. It can delay a shutdown.
+	outcomeTimeout = 3 * time.Second
 )
 
 // send marks a step and then calls OOS. The mark is a conditional write, so only one Runner ever gets to the call.
 func (r *Runner) send(ctx context.Context, s step) error {
-	instance, instead := r.preflight(ctx, s)
-	if instead != nil {
+	instance, failure := r.locate(s.job.Spec.ProviderID)
+	if failure != nil {
+		return r.record(ctx, s, r.notStarted(s, failure))
+	}
+	if err := checkScript(s.Script); err != nil && s.Action == v1beta1.ActionScript {
+		return r.record(ctx, s, s.report(v1beta1.PhaseCancelled, "%s did not run, because %v.", s.Operation, err))
+	}
+	// This shows that OOS is there and takes the credentials while the step is
+	// still unmarked, so that an outage makes a job wait rather than end as Unknown.
+	execution, failure := r.oos.FindByTag(ctx, instance.Region, stepTag, s.key)
+	if execution != nil {
+		return r.record(ctx, s, s.judge(execution))
+	}
+
+	// The permit dates from before the last checks, so that it also bounds how old they are at the call.
+	permit := r.newPermit()
+	if instead := r.lastChecks(ctx, s, failure); instead != nil {
 		return r.record(ctx, s, *instead)
 	}
 	if err := r.record(ctx, s, r.unconfirmed(s)); err != nil {
 		return err
 	}
-	return r.record(ctx, s, r.start(ctx, s, instance))
+	outcome := r.start(ctx, s, instance, permit)
+
+	// Only this Runner can know that nothing was sent, so it says so even while it is being stopped.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomeTimeout)
+	defer cancel()
+	return r.record(ctx, s, outcome)
 }
 
-// preflight returns the instance to start the step on, or what to record instead.
-// Its look-up shows that OOS is there and takes the credentials while the step is
-// still unmarked, so that an outage makes a job wait rather than end as Unknown.
-func (r *Runner) preflight(ctx context.Context, s step) (oos.Instance, *progress) {
-	instance, failure := r.locate(s.job.Spec.ProviderID)
-	if failure != nil {
-		return instance, new(r.notStarted(s, failure))
-	}
-	if err := checkScript(s.Script); err != nil && s.Action == v1beta1.ActionScript {
-		return instance, new(s.report(v1beta1.PhaseCancelled, "%s did not run, because %v.", s.Operation, err))
-	}
-
-	execution, failure := r.oos.FindByTag(ctx, instance.Region, stepTag, s.key)
-	if execution != nil {
-		return instance, new(s.judge(execution))
-	}
-	// The node is read after the look-up, which can be slow, so as to be fresh at the call.
-	if s.Action == v1beta1.ActionReboot {
-		if _, instead := r.nodeToDisrupt(ctx, s, r.startBy(s)); instead != nil {
-			return instance, instead
-		}
+// lastChecks returns what to record if the step is not to be marked now. It is
+// given the failure of the look-up, since a node that is gone need not wait for OOS.
+func (r *Runner) lastChecks(ctx context.Context, s step, lookup *oos.Error) (instead *progress) {
+	switch {
+	case s.Action == v1beta1.ActionReboot:
+		_, instead = r.nodeToDisrupt(ctx, s, r.startBy(s))
+	case r.config.Cluster != nil:
+		_, instead = r.nodeToActOn(ctx, s, r.startBy(s))
 	}
 	switch {
-	case failure != nil:
-		return instance, new(r.notStarted(s, failure))
+	case instead != nil:
+		return instead
+	case lookup != nil:
+		return new(r.notStarted(s, lookup))
 	case r.isPast(r.startBy(s)):
-		return instance, new(r.tooLate(s))
+		return new(r.tooLate(s))
 	}
-	return instance, nil
+	return nil
 }
 
 // start calls OOS. Only the Runner that has just marked the step may do so.
-func (r *Runner) start(ctx context.Context, s step, instance oos.Instance) progress {
-	id, failure := r.oos.Start(ctx, r.request(s, instance))
+func (r *Runner) start(ctx context.Context, s step, instance oos.Instance, permit permit) progress {
+	request := r.request(s, instance)
+	request.MaySend = permit.holds
+	id, failure := r.oos.Start(ctx, request)
 	switch {
 	case failure == nil:
 		r.waits.forget(s.key)

@@ -28,12 +28,15 @@ type waits struct {
 }
 
 type wait struct {
-	began     time.Time
-	failure   *oos.Error
-	delay     time.Duration
-	notBefore time.Time
+	began   time.Time
+	failure *oos.Error
+	delay   time.Duration
+	// The back-off runs from failedAt to notBefore.
+	failedAt, notBefore time.Time
 	// missingSince is the start of an unbroken run of look-ups that worked and found nothing.
 	missingSince time.Time
+	// markedAt tells the mark that this run is about from one that was taken back.
+	markedAt time.Time
 }
 
 // backOff holds a step back for longer with each failure, but not past its deadline.
@@ -44,23 +47,28 @@ func (w *waits) backOff(key string, failure *oos.Error, deadline time.Time) {
 	entry.failure, entry.missingSince = failure, time.Time{}
 	entry.delay = min(max(2*entry.delay, w.base), maxBackOffFactor*w.base)
 	now := w.now()
+	entry.failedAt = now
 	entry.notBefore = now.Add(min(utilwait.Jitter(max(entry.delay, failure.RetryAfter), backOffJitter), deadline.Sub(now)))
 }
 
 // missing notes a look-up that found nothing, and returns for how long they all have.
-func (w *waits) missing(key string) time.Duration {
+func (w *waits) missing(key string, markedAt time.Time) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	entry := w.entry(key)
-	if entry.missingSince.IsZero() {
-		entry.missingSince = w.now()
+	entry, now := w.entry(key), w.now()
+	if entry.missingSince.IsZero() || now.Before(entry.missingSince) || !markedAt.Equal(entry.markedAt) {
+		entry.missingSince, entry.markedAt = now, markedAt
 	}
-	return w.now().Sub(entry.missingSince)
+	return now.Sub(entry.missingSince)
 }
 
-// remaining returns what is left of a step's back-off.
+// remaining returns what is left of a step's back-off. A clock that is set back ends it, rather than drawing it out.
 func (w *waits) remaining(key string) time.Duration {
-	return max(w.peek(key).notBefore.Sub(w.now()), 0)
+	entry, now := w.peek(key), w.now()
+	if now.Before(entry.failedAt) {
+		return 0
+	}
+	return max(entry.notBefore.Sub(now), 0)
 }
 
 func (w *waits) lastFailure(key string) *oos.Error { return w.peek(key).failure }

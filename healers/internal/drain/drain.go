@@ -22,9 +22,9 @@ const (
 	stopSlack = time.Minute
 )
 
-// Request says which node to drain, and how.
+// Request says which pods to move, and how.
 type Request struct {
-	Node string
+	Pods []corev1.Pod
 	Now  time.Time
 	// Unreachable means that no kubelet will confirm that a pod has stopped.
 	Unreachable bool
@@ -32,19 +32,23 @@ type Request struct {
 	DryRun bool
 }
 
-// Advance lists the node's pods live, asks once for each to be evicted, and returns what is left.
-func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request Request) (State, error) {
+// PodsOf lists a node's pods live.
+func PodsOf(ctx context.Context, cluster corev1client.CoreV1Interface, node string) ([]corev1.Pod, error) {
 	list, err := cluster.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
-		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", request.Node).String(),
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
 	})
 	if err != nil {
-		return State{}, err
+		return nil, err
 	}
+	return list.Items, nil
+}
 
+// Advance asks once for each pod to be evicted, and returns what is left.
+func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request Request) State {
 	var state State
 	var running, irreplaceable []*corev1.Pod
-	for i := range list.Items {
-		switch pod := &list.Items[i]; {
+	for i := range request.Pods {
+		switch pod := &request.Pods[i]; {
 		case staysPut(pod):
 		case pod.DeletionTimestamp == nil && metav1.GetControllerOf(pod) == nil:
 			irreplaceable = append(irreplaceable, pod)
@@ -65,7 +69,7 @@ func Advance(ctx context.Context, cluster corev1client.CoreV1Interface, request 
 	}
 	state.left = append(state.left, last...)
 	slices.SortFunc(state.left, worstFirst)
-	return state, nil
+	return state
 }
 
 func round(ctx context.Context, cluster corev1client.CoreV1Interface, pods []*corev1.Pod, dryRun bool) []obstacle {

@@ -102,22 +102,27 @@ func (c *Client) origin(region string) *url.URL {
 
 // call makes one request and decodes the answer into reply.
 func (c *Client) call(ctx context.Context, region, action string, query map[string]*string, reply any) *Error {
-	x, failure := c.attempt(ctx, region, action, query)
+	return c.callIf(ctx, nil, region, action, query, reply)
+}
+
+// callIf is call for a request that maySend can keep from leaving.
+func (c *Client) callIf(ctx context.Context, maySend func() bool, region, action string, query map[string]*string, reply any) *Error {
+	x := &exchange{client: c.http, maySend: maySend}
+	failure := c.attempt(ctx, region, action, query, x)
 	if failure == nil && x.decode(reply) != nil {
 		failure = unreadable()
 	}
-	if c.config.Called != nil {
+	if c.config.Called != nil && !x.withheld.Load() {
 		c.config.Called(failure == nil)
 	}
 	return failure
 }
 
 // attempt gets a key, and only then makes the request.
-func (c *Client) attempt(ctx context.Context, region, action string, query map[string]*string) (*exchange, *Error) {
-	x := &exchange{client: c.http}
+func (c *Client) attempt(ctx context.Context, region, action string, query map[string]*string, x *exchange) *Error {
 	k, failure := c.config.Keys.get(ctx, region)
 	if failure != nil {
-		return x, failure
+		return failure
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -127,7 +132,7 @@ func (c *Client) attempt(ctx context.Context, region, action string, query map[s
 	if failure != nil && failure.Topic == TopicCredentials && c.config.Keys.replace(k) {
 		failure.Class = Retryable
 	}
-	return x, failure
+	return failure
 }
 
 // credential names its type and leaves no field empty, so the library never looks elsewhere.

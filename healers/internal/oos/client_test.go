@@ -86,7 +86,7 @@ func TestAnswersAreClassed(t *testing.T) {
 		"200 with a word":  {answering(200, `"ok"`), Unclear, "cannot be read"},
 		"200 with a digit": {answering(200, `1`), Unclear, "cannot be read"},
 		"200 with a truth": {answering(200, `true`), Unclear, "cannot be read"},
-		"200 too large":    {answering(200, strings.Repeat(" ", maxReplyBytes)+started), Unclear, "cannot be read"},
+		"200 too large":    {answering(200, strings.Repeat(" ", maxReplyBytes)+started), Unclear, "over the limit of 2 MiB"},
 		"dropped":          {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, Unclear, "did not answer"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -76,8 +76,12 @@ func unreadable() *Error {
 // classify returns nil for a 200. It is Unclear unless there is proof that nothing happened.
 func classify(action string, k key, x *exchange, err error) *Error {
 	switch {
+	case !x.connected.Load() && x.withheld.Load():
+		return &Error{Class: Retryable, Cause: "The bot was held up or lost the lead just before it called OOS", Fix: "Check its log."}
 	case !x.connected.Load():
 		return &Error{Class: Retryable, Cause: "OOS cannot be reached" + whyUnreachable(err), Fix: fixNetwork}
+	case errors.Is(err, errTooLarge):
+		return &Error{Class: Unclear, Cause: fmt.Sprintf("OOS gave an answer over the limit of %d MiB", maxReplyBytes>>20), Fix: fixService}
 	case x.status == 0:
 		return &Error{Class: Unclear, Cause: "OOS did not answer", Fix: fixNetwork}
 	case x.status == http.StatusOK:
@@ -144,5 +148,5 @@ func refused(action string, k key, code, message string) *Error {
 	default:
 		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, redact.Text(k.hide(message))), "Look the code up in the OOS error reference."
 	}
-	return &Error{Class: Refused, Topic: topic, Cause: fmt.Sprintf("%s (%.64s)", cause, code), Fix: fix}
+	return &Error{Class: Refused, Topic: topic, Cause: fmt.Sprintf("%s (%.64s)", cause, redact.Text(k.hide(code))), Fix: fix}
 }

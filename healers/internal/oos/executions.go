@@ -9,6 +9,9 @@ import (
 
 const maxTagBytes = 64
 
+// plausibleID is any short word. An id goes into a job's status and messages as it is.
+var plausibleID = regexp.MustCompile(`^[!-~]{1,128}$`)
+
 // Status is how far an execution has got. Any value but the three below is unfinished.
 type Status string
 
@@ -42,6 +45,9 @@ type Request struct {
 	ClientToken string
 	Tags        map[string]string
 	Description string
+	// MaySend, if set, is asked when the key has been fetched and the connection
+	// made. If it says no, nothing is sent and the failure is Retryable.
+	MaySend func() bool
 }
 
 // Start calls StartExecution, once, and returns the execution's id.
@@ -59,11 +65,14 @@ func (c *Client) Start(ctx context.Context, request Request) (string, *Error) {
 		query["TemplateVersion"] = &request.Template.Version
 	}
 	var reply struct{ Execution Execution }
-	failure := c.call(ctx, request.Region, "StartExecution", query, &reply)
-	if failure == nil && reply.Execution.ID == "" {
-		failure = unreadable()
+	failure := c.callIf(ctx, request.MaySend, request.Region, "StartExecution", query, &reply)
+	switch {
+	case failure != nil:
+		return "", failure
+	case !plausibleID.MatchString(reply.Execution.ID):
+		return "", unreadable()
 	}
-	return reply.Execution.ID, failure
+	return reply.Execution.ID, nil
 }
 
 // FindByID returns the execution, or nil if OOS does not list it.
@@ -101,6 +110,9 @@ func (c *Client) oldest(ctx context.Context, region string, query map[string]*st
 			if match(execution) {
 				found = &execution
 			}
+		}
+		if found != nil && !plausibleID.MatchString(found.ID) {
+			return nil, unreadable()
 		}
 		if page.NextToken == "" {
 			return found, nil

@@ -18,7 +18,8 @@ type Contact struct {
 
 // Contact lists the newest executions, to see how OOS answers. Config.Called is not told.
 func (c *Client) Contact(ctx context.Context, region string) Contact {
-	x, failure := c.attempt(ctx, region, "ListExecutions", map[string]*string{"MaxResults": new("10")})
+	x := &exchange{client: c.http}
+	failure := c.attempt(ctx, region, "ListExecutions", map[string]*string{"MaxResults": new("10")}, x)
 	var page struct{ Executions []struct{} }
 	if failure == nil && (x.decode(&page) != nil || page.Executions == nil) {
 		failure = unreadable()
@@ -32,7 +33,8 @@ func (c *Client) Contact(ctx context.Context, region string) Contact {
 
 // FindTemplate returns nil if OOS has a template of that name. Config.Called is not told.
 func (c *Client) FindTemplate(ctx context.Context, region, name string) *Error {
-	x, failure := c.attempt(ctx, region, "GetTemplate", map[string]*string{"TemplateName": &name})
+	x := &exchange{client: c.http}
+	failure := c.attempt(ctx, region, "GetTemplate", map[string]*string{"TemplateName": &name}, x)
 	var reply struct{ Template struct{ TemplateName string } }
 	if failure == nil && (x.decode(&reply) != nil || reply.Template.TemplateName == "") {
 		return unreadable()
