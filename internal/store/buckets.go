@@ -11,13 +11,19 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// never sorts after every timeKey.
-const never = "\xff\xff\xff\xff\xff\xff\xff\xff"
+const (
+	// timeSize is the length of a timeKey, and never sorts after every one.
+	timeSize = 8
+	never    = "\xff\xff\xff\xff\xff\xff\xff\xff"
+)
 
 // timeKey sorts as times do, from 1970 to 2262. Earlier and later times count as those ends.
 func timeKey(t time.Time) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(max(t.Sub(time.Unix(0, 0)), 0)))
 }
+
+// timeOf reads the time that a key begins with.
+func timeOf(key []byte) time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(key))).UTC() }
 
 func decode[T any](bucket, key, data []byte) (T, error) {
 	var value T
@@ -81,7 +87,7 @@ func seekBefore(cursor *bolt.Cursor, limit []byte) (key, data []byte) {
 
 func view[T any](s *Store, read func(*bolt.Tx) (T, error)) (T, error) {
 	var value T
-	err := s.db.View(func(tx *bolt.Tx) (err error) {
+	err := s.read(func(tx *bolt.Tx) (err error) {
 		value, err = read(tx)
 		return err
 	})

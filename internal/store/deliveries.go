@@ -31,7 +31,7 @@ func (s *Store) Delivery(incidentID string) (Delivery, error) {
 
 // SaveDelivery stores the incident's delivery.
 func (s *Store) SaveDelivery(incidentID string, d Delivery) error {
-	return s.db.Update(func(tx *bolt.Tx) error {
+	return s.update(func(tx *bolt.Tx) error {
 		if err := forgetThread(tx, incidentID); err != nil {
 			return err
 		}
@@ -62,11 +62,31 @@ func (s *Store) Undelivered() ([]string, error) { return s.keys(bucketUndelivere
 
 // MarkDelivered notes that Slack shows the incident, unless it has changed since it was read.
 func (s *Store) MarkDelivered(inc *incident.Incident) error {
-	return s.db.Update(func(tx *bolt.Tx) error {
+	return s.update(func(tx *bolt.Tx) error {
 		stored, err := get[incident.Incident](tx, bucketIncidents, inc.ID)
 		if err != nil || !stored.Equal(inc) {
 			return err
 		}
 		return tx.Bucket(bucketUndelivered).Delete([]byte(inc.ID))
+	})
+}
+
+// Doubt has each active or undelivered incident shown again, its card redrawn and its thread read before
+// the next reply. It is for the start of a term, when Slack may be ahead of a copied or restored file.
+func (s *Store) Doubt() error {
+	return s.update(func(tx *bolt.Tx) error {
+		undelivered := tx.Bucket(bucketUndelivered)
+		if err := tx.Bucket(bucketActive).ForEach(func(_, id []byte) error { return undelivered.Put(id, []byte{}) }); err != nil {
+			return err
+		}
+		return undelivered.ForEach(func(id, _ []byte) error {
+			d, err := get[Delivery](tx, bucketDeliveries, string(id))
+			// A first post looks for a card anyway, and Unsure would force one on a blip or on a member of a storm.
+			if err != nil || d.TS == "" {
+				return err
+			}
+			d.Unsure, d.Card = true, ""
+			return put(tx, bucketDeliveries, string(id), d)
+		})
 	})
 }

@@ -7,10 +7,10 @@ func Get[T any](s *Store, key string) (T, error) { return load[T](s, bucketMarks
 
 // Put stores a mark.
 func Put[T any](s *Store, key string, value T) error {
-	return s.db.Update(func(tx *bolt.Tx) error { return put(tx, bucketMarks, key, value) })
+	return s.update(func(tx *bolt.Tx) error { return put(tx, bucketMarks, key, value) })
 }
 
 // Delete removes a mark, if there is one.
 func (s *Store) Delete(key string) error {
-	return s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMarks).Delete([]byte(key)) })
+	return s.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMarks).Delete([]byte(key)) })
 }

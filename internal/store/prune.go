@@ -70,7 +70,8 @@ func (s *Store) batch(bucket, from, until []byte) ([][]byte, error) {
 }
 
 func (s *Store) removeAll(bucket []byte, keys [][]byte, remove remover) (count int, err error) {
-	err = s.db.Update(func(tx *bolt.Tx) error {
+	err = s.update(func(tx *bolt.Tx) error {
+		var last []byte
 		for _, key := range keys {
 			if tx.Bucket(bucket).Get(key) == nil {
 				continue // an incident that has been reopened since the batch was read
@@ -80,12 +81,21 @@ func (s *Store) removeAll(bucket []byte, keys [][]byte, remove remover) (count i
 				return err
 			}
 			if removed {
-				count++
+				count, last = count+1, key
 			}
 		}
-		return nil
+		return notePruned(tx, last)
 	})
 	return count, err
+}
+
+// notePruned lets whoever compares two files tell what was removed from what never arrived.
+func notePruned(tx *bolt.Tx, key []byte) error {
+	meta := tx.Bucket(bucketMeta)
+	if key == nil || bytes.Compare(key[:timeSize], meta.Get(keyPruned)) <= 0 {
+		return nil
+	}
+	return meta.Put(keyPruned, key[:timeSize])
 }
 
 func isLatest(tx *bolt.Tx, inc *incident.Incident) bool {

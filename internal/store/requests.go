@@ -33,7 +33,7 @@ func (s *Store) DropRequests(node string, ids ...string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return s.db.Update(func(tx *bolt.Tx) error {
+	return s.update(func(tx *bolt.Tx) error {
 		queued, err := get[[]incident.Request](tx, bucketRequests, node)
 		if err != nil {
 			return err

@@ -4,7 +4,10 @@
 // nanoseconds since 1970 and a serial is the bucket's sequence, each as 8 bytes, big-endian.
 //
 //	meta         "format"     → the format version, as decimal text
-//	             "id"         → random text, made with the file
+//	             "id"         → random text, made with the file and kept when it becomes a copy of another
+//	             "epoch"      → random text, renewed to void unspent yeses
+//	             "pruned"     → the time of the newest entry that retention has removed
+//	             "probe"      → filler, while a write is being tried
 //	incidents    incident id  → incident.Incident
 //	votes        incident id  → []approvals.Vote, in order of arrival
 //	deliveries   incident id  → Delivery
@@ -25,16 +28,13 @@ package store
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/noderepair/noderepair/internal/audit"
 )
@@ -65,111 +65,130 @@ var (
 
 	keyFormat = []byte("format")
 	keyID     = []byte("id")
+	keyEpoch  = []byte("epoch")
+	keyPruned = []byte("pruned")
+	keyProbe  = []byte("probe")
 )
 
-// lockWait gives a process that was just killed the time to let go of the file.
-const lockWait = 2 * time.Second
+// probeSize is about what saving an incident writes. A smaller write could fit where that does not.
+const probeSize = 64 << 10
 
 // Store is an open state file.
 type Store struct {
-	db      *bolt.DB
-	id      string
+	path string
+	id   string
+	// opening tells this Store's revisions from those of any other.
+	opening string
 	onAudit atomic.Pointer[func(audit.Record)]
-}
+	// decoded spares the check of a copy the pages that the last one had too.
+	decoded atomic.Pointer[pageSet]
+	// retiring counts the replaced files that readers still have open.
+	retiring sync.WaitGroup
 
-// Open opens the file, or creates it. A file that it refuses is left untouched.
-func Open(path string) (*Store, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, explain(path, err)
-	}
-	// Opening for writing can change a file, so its format is read first without that.
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := inspect(path, func(*bolt.Tx) error { return nil }); err != nil {
-			return nil, explain(path, err)
-		}
-	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait})
-	if err != nil {
-		return nil, explain(path, err)
-	}
-	s := &Store{db: db}
-	if err := db.Update(s.prepare); err != nil {
-		return nil, errors.Join(explain(path, err), db.Close())
-	}
-	return s, nil
-}
+	// writing is held for a whole write, or change of file.
+	writing sync.Mutex
+	closed  bool
 
-// inspect reads a file of a known format, and changes nothing.
-func inspect(path string, read func(*bolt.Tx) error) error {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	if err = db.View(checkFormat); err == nil {
-		err = db.View(read)
-	}
-	return errors.Join(err, db.Close())
-}
-
-var errForeign = errors.New("not a noderepair state file")
-
-type newerError struct{ format int }
-
-func (e newerError) Error() string { return "format " + strconv.Itoa(e.format) }
-
-func checkFormat(tx *bolt.Tx) error {
-	if first, _ := tx.Cursor().First(); first == nil {
-		return nil // created, and killed before the first commit
-	}
-	meta := tx.Bucket(bucketMeta)
-	if meta == nil {
-		return errForeign
-	}
-	format, err := strconv.Atoi(string(meta.Get(keyFormat)))
-	switch {
-	case err != nil || format < 1:
-		return errForeign
-	case format > Format:
-		return newerError{format}
-	}
-	return nil
-}
-
-func (s *Store) prepare(tx *bolt.Tx) error {
-	if err := checkFormat(tx); err != nil {
-		return err
-	}
-	for _, name := range buckets {
-		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-			return err
-		}
-	}
-	meta := tx.Bucket(bucketMeta)
-	if s.id = string(meta.Get(keyID)); s.id != "" {
-		return nil
-	}
-	s.id = rand.Text()[:10]
-	return errors.Join(meta.Put(keyID, []byte(s.id)), meta.Put(keyFormat, []byte(strconv.Itoa(Format))))
-}
-
-func explain(path string, err error) error {
-	if newer, ok := errors.AsType[newerError](err); ok {
-		return fmt.Errorf("the state file %s has format %d, from a newer noderepair, and this one reads up to format %d. "+
-			"It was left untouched: run the newer version, or give this one another --state-file", path, newer.format, Format)
-	}
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return fmt.Errorf("the state file %s is held by another process. "+
-			"It was left untouched: stop that process, or give each replica its own --state-file", path)
-	}
-	if _, ok := errors.AsType[*os.PathError](err); ok {
-		return fmt.Errorf("cannot open the state file: %w. Set --state-file to a file on a writable volume", err)
-	}
-	return fmt.Errorf("cannot use the state file %s: %w. "+
-		"It was left untouched: move it aside to start with an empty one, which repeats no repair", path, err)
+	// mu is never held during a transaction. Changing db and file takes both locks.
+	mu      sync.RWMutex
+	db      *bolt.DB
+	file    *os.File
+	commits uint64
+	changed chan struct{}
+	trouble error
 }
 
 // ID tells this file from every other.
 func (s *Store) ID() string { return s.id }
 
-// Close releases the file.
-func (s *Store) Close() error { return s.db.Close() }
+// Close releases the file, once its readers have finished.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.closed = true
+	s.retiring.Wait()
+	return s.db.Close()
+}
+
+// begin starts a read, which stays on its file if the store takes up another.
+func (s *Store) begin() (*bolt.Tx, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.db.Begin(false)
+}
+
+func (s *Store) read(read func(*bolt.Tx) error) error {
+	tx, err := s.begin()
+	if err != nil {
+		return err
+	}
+	defer end(tx)
+	return read(tx)
+}
+
+// end ends a read, which fails only if it has ended already.
+func end(tx *bolt.Tx) { _ = tx.Rollback() }
+
+func (s *Store) update(change func(*bolt.Tx) error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	var committing bool
+	err := s.db.Update(func(tx *bolt.Tx) error {
+		err := change(tx)
+		committing = err == nil
+		return err
+	})
+	if !committing {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.trouble = fmt.Errorf("cannot write the state file: %w", err)
+		return s.trouble
+	}
+	s.committed()
+	return nil
+}
+
+// committed needs mu.
+func (s *Store) committed() {
+	s.commits++
+	close(s.changed)
+	s.changed, s.trouble = make(chan struct{}), nil
+}
+
+// Revision differs after each commit, reopening or Adopt. The channel closes at the next one.
+// A Backup begun after the call holds at least that revision.
+func (s *Store) Revision() (revision string, changed <-chan struct{}) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.opening + "-" + strconv.FormatUint(s.commits, 10), s.changed
+}
+
+// Trouble returns why the disk refused the last commit, or nil if it took it.
+func (s *Store) Trouble() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.trouble
+}
+
+// Probe makes a small write, to learn whether the trouble is over.
+func (s *Store) Probe() error {
+	if err := s.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyProbe, make([]byte, probeSize)) }); err != nil {
+		return err
+	}
+	return s.update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Delete(keyProbe) })
+}
+
+// Epoch is part of the term, so that renewing it voids unspent yeses. A copy has the epoch of its source.
+func (s *Store) Epoch() (string, error) {
+	return view(s, func(tx *bolt.Tx) (string, error) { return string(tx.Bucket(bucketMeta).Get(keyEpoch)), nil })
+}
+
+// RenewEpoch begins an epoch that no file has had.
+func (s *Store) RenewEpoch() error { return s.update(renewEpoch) }
+
+func renewEpoch(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyEpoch, []byte(randomID())) }
+
+func randomID() string { return rand.Text()[:10] }

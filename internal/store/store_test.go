@@ -88,9 +88,6 @@ func TestRefusedFileIsLeftUntouched(t *testing.T) {
 		"format 2, from a newer noderepair": func(t *testing.T, path string) { writeBolt(t, path, "meta", "2") },
 		"not a noderepair state file":       func(t *testing.T, path string) { writeBolt(t, path, "other", "1") },
 		"held by another process":           func(t *testing.T, path string) { open(t, path) },
-		"move it aside": func(t *testing.T, path string) {
-			must(t, os.WriteFile(path, bytes.Repeat([]byte("not a database\n"), 2000), 0o600))
-		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "state.db")
@@ -107,14 +104,6 @@ func TestRefusedFileIsLeftUntouched(t *testing.T) {
 				t.Error("the file was changed")
 			}
 		})
-	}
-}
-
-func TestEmptyFileIsANewOne(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "state.db")
-	must(t, os.WriteFile(path, nil, 0o600))
-	if open(t, path).ID() == "" {
-		t.Error("the file has no id")
 	}
 }
 

@@ -9,11 +9,17 @@ import (
 	"github.com/noderepair/noderepair/internal/audit"
 )
 
-// pageSize is how many records one read transaction looks at. A long one would keep the file from growing, and so block writers.
+// pageSize is how many records one read transaction looks at. While one is open, freed pages are not used again.
 const pageSize = 500
 
-// OnAudit sets the function that hears of each record once it is on file. It must not block.
+// OnAudit sets the function that hears of each record once it is on file. It must neither block nor write.
 func (s *Store) OnAudit(hear func(audit.Record)) { s.onAudit.Store(&hear) }
+
+func (s *Store) announce(record audit.Record) {
+	if hear := s.onAudit.Load(); hear != nil {
+		(*hear)(record)
+	}
+}
 
 // Audit adds the records to the trail.
 func (s *Store) Audit(records ...audit.Record) error {
@@ -22,7 +28,7 @@ func (s *Store) Audit(records ...audit.Record) error {
 
 // audited commits a change together with the records that it returns.
 func (s *Store) audited(change func(*bolt.Tx) ([]audit.Record, error)) error {
-	return s.db.Update(func(tx *bolt.Tx) error {
+	return s.update(func(tx *bolt.Tx) error {
 		records, err := change(tx)
 		if err != nil {
 			return err
@@ -35,9 +41,7 @@ func (s *Store) audited(change func(*bolt.Tx) ([]audit.Record, error)) error {
 			if err := appendAt(tx, bucketAudit, record.At, record); err != nil {
 				return err
 			}
-			if hear := s.onAudit.Load(); hear != nil {
-				tx.OnCommit(func() { (*hear)(record) })
-			}
+			tx.OnCommit(func() { s.announce(record) })
 		}
 		return nil
 	})
@@ -45,7 +49,7 @@ func (s *Store) audited(change func(*bolt.Tx) ([]audit.Record, error)) error {
 
 // Records calls each for the records that the filter picks, oldest first. No transaction is open during a call.
 func (s *Store) Records(filter audit.Filter, each func(audit.Record) error) error {
-	return readTrail(s.db.View, filter, each)
+	return readTrail(s.read, filter, each)
 }
 
 func readTrail(inView func(func(*bolt.Tx) error) error, filter audit.Filter, each func(audit.Record) error) error {
@@ -69,9 +73,6 @@ func readTrail(inView func(func(*bolt.Tx) error) error, filter audit.Filter, eac
 
 // readPage also returns the key at which the next page starts, or nil.
 func readPage(tx *bolt.Tx, from []byte, filter audit.Filter) (page []audit.Record, next []byte, _ error) {
-	if tx.Bucket(bucketAudit) == nil {
-		return nil, nil, nil // created, and killed before the first commit
-	}
 	var until []byte
 	if !filter.Until.IsZero() {
 		until = timeKey(filter.Until)
@@ -102,7 +103,7 @@ type Outage struct {
 
 // AddOutage stores an outage that has ended.
 func (s *Store) AddOutage(o Outage) error {
-	return s.db.Update(func(tx *bolt.Tx) error { return appendAt(tx, bucketOutages, o.To, o) })
+	return s.update(func(tx *bolt.Tx) error { return appendAt(tx, bucketOutages, o.To, o) })
 }
 
 // Outages returns the outages that ended at since or later, the first ended first.

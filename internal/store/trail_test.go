@@ -60,7 +60,7 @@ func TestTrailIsReadInPagesWithNothingHeldBetween(t *testing.T) {
 		return nil
 	}))
 
-	path := s.db.Path()
+	path := s.path
 	must(t, s.Close())
 	same(t, all, trail(t, File(path), audit.Filter{}))
 	err := File(path).Records(audit.Filter{}, func(audit.Record) error {
@@ -72,7 +72,7 @@ func TestTrailIsReadInPagesWithNothingHeldBetween(t *testing.T) {
 
 func TestFileFromANewerVersionIsNotExported(t *testing.T) {
 	s := fresh(t)
-	path := s.db.Path()
+	path := s.path
 	must(t, s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketMeta).Put(keyFormat, []byte("2")) }))
 	must(t, s.Close())
 	if err := File(path).Records(audit.Filter{}, nil); err == nil || !strings.Contains(err.Error(), "newer noderepair") {
