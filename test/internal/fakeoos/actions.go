@@ -56,6 +56,7 @@ func (s *Server) start(query url.Values) (reply, *refusal) {
 	if first := s.find(func(e *execution) bool { return token != "" && e.request.Get("ClientToken") == token }); first != nil {
 		s.repeats++
 		if !s.switches.ignoreTokens {
+			first.absorbed++
 			return repeat(first, query)
 		}
 	}

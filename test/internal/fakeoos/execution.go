@@ -47,7 +47,8 @@ type execution struct {
 
 	// Guarded by the Server's lock.
 	state
-	updated time.Time
+	updated  time.Time
+	absorbed int // repeats of its call
 }
 
 type state struct{ status, message, outputs string }

@@ -18,6 +18,7 @@ type writeReply struct {
 }
 
 func (s *Server) written(m *Message) writeReply {
+	s.recordVersion(m)
 	return writeReply{accepted, m.Channel, m.TS, m.Text, s.onWire(m, true), *m}
 }
 

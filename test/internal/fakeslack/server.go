@@ -53,7 +53,8 @@ type Server struct {
 	random       *rand.Rand
 	limiters     map[string]*rate.Limiter // by method
 	messages     []*Message               // oldest first
-	lastStamp    int64                    // in microseconds
+	versions     []Version
+	lastStamp    int64 // in microseconds
 	tickets      map[string]bool
 	sockets      []*socket
 	newSocket    chan struct{} // closed and replaced when a socket opens
