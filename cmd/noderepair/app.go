@@ -3,27 +3,25 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/healers"
 	"github.com/noderepair/noderepair/internal/audit"
+	"github.com/noderepair/noderepair/internal/clock"
+	"github.com/noderepair/noderepair/internal/control"
 	"github.com/noderepair/noderepair/internal/leader"
 	"github.com/noderepair/noderepair/internal/metrics"
+	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/outage"
+	"github.com/noderepair/noderepair/internal/standby"
 	"github.com/noderepair/noderepair/internal/store"
 	"github.com/noderepair/noderepair/internal/version"
 	"github.com/noderepair/noderepair/watcher"
@@ -43,6 +41,12 @@ type app struct {
 	healers   *healers.Runner
 	store     *store.Store
 	metrics   *metrics.Metrics
+	clock     *clock.Clock
+	election  leader.Election
+	link      *standby.Link
+	alarm     notify.Alarm
+	office    office
+	fullDisk  spell
 	front     front
 	checkup   checkup
 }
@@ -60,7 +64,9 @@ func (a *app) run(ctx context.Context) (err error) {
 		return err
 	}
 	a.log.Info("started", "version", version.String())
-	a.metrics.SetReady(true)
+	if err := a.joinReplicas(ctx); err != nil {
+		return err
+	}
 	defer a.keepAudit(ctx)()
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -69,29 +75,16 @@ func (a *app) run(ctx context.Context) (err error) {
 		a.keepChecking(ctx)
 		return nil
 	})
+	group.Go(func() error {
+		a.becomeReady(ctx)
+		a.tellBlindness(ctx)
+		return nil
+	})
 	group.Go(func() error { return a.stand(ctx) })
 	return group.Wait()
 }
 
-// stand leads whenever this replica is elected.
-func (a *app) stand(ctx context.Context) error {
-	leases, err := coordinationv1.NewForConfig(a.cluster)
-	if err != nil {
-		return err
-	}
-	host, err := os.Hostname()
-	if err != nil {
-		return err
-	}
-	// The file's lock lets only one process have this identity at a time.
-	identity := host + "_" + a.store.ID()
-	election := leader.Election{Leases: leases, Namespace: a.namespace, Identity: identity, Duration: a.leaseDuration, Following: a.front.yield, Log: a.log}
-	defer a.front.serving.Wait()
-	defer a.front.yield()
-	return election.Run(ctx, func(leading context.Context, term string) error { return a.lead(ctx, leading, term) })
-}
-
-// keepAudit sends the trail to its sinks, and serves it to `noderepair audit`. It outlasts
+// keepAudit sends the trail to its sinks, and serves `noderepair audit` and `state`. It outlasts
 // ctx, so that the last records of a term get out, and ends when stop is called.
 func (a *app) keepAudit(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -100,8 +93,8 @@ func (a *app) keepAudit(ctx context.Context) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() { sinks.Run(ctx) })
 	running.Go(func() {
-		if err := audit.Serve(ctx, a.stateFile, a.store); err != nil {
-			a.log.Warn("noderepair audit will not work while the bot is running", "error", err)
+		if err := control.Serve(ctx, a.stateFile, a.store, a.restore); err != nil {
+			a.log.Warn("noderepair audit and noderepair state will not work while the bot is running", "error", err)
 		}
 	})
 	return func() {
@@ -115,44 +108,6 @@ func unlessStopped(ctx context.Context, err error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
-	return err
-}
-
-func (a *app) buildClients() (err error) {
-	a.checkup.due = make(chan struct{}, 1)
-	a.slack.Log, a.slack.Called, a.slack.Connected = a.log, a.metrics.SlackCalled, a.connected
-	if a.bot, err = bot.New(a.slack); err != nil {
-		return err
-	}
-	a.front.slack = a.bot
-	loading := clientcmd.NewDefaultClientConfigLoadingRules()
-	loading.ExplicitPath = a.kubeconfig
-	a.cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return errors.New("no cluster is configured. Run the bot in a pod, or set --kubeconfig")
-	} else if err != nil {
-		return fmt.Errorf("cannot use the kubeconfig. Correct it, or set --kubeconfig to another: %w", err)
-	}
-	a.cluster.QPS, a.cluster.Burst = 100, 200
-	if a.resources, err = v1beta1.NewClient(a.cluster, a.namespace); err != nil {
-		return err
-	}
-	if a.runner.Cluster, err = corev1client.NewForConfig(a.cluster); err != nil {
-		return err
-	}
-	// A client of its own, so that a storm's events do not use up the rate limit of its repairs.
-	auditing, err := corev1client.NewForConfig(a.cluster)
-	if err != nil {
-		return err
-	}
-	a.events = auditing.Events(metav1.NamespaceDefault)
-	a.oos = &outage.Meter{What: "oos", Now: time.Now, Log: a.log}
-	a.runner.Jobs = a.resources.Jobs
-	a.runner.Called = func(ok bool) {
-		a.oos.Report(ok)
-		a.metrics.OOSCalled(ok)
-	}
-	a.healers, err = healers.NewRunner(a.runner)
 	return err
 }
 

@@ -15,6 +15,8 @@ const lookAround = 30 * time.Second
 // no successor in sight, it stays open to say so: when the API server is down, silence helps nobody.
 type front struct {
 	slack *bot.Bot
+	// holds reports whether this replica has the Lease.
+	holds func() bool
 
 	mu sync.Mutex
 	// leader is nil between terms, and hangUp while the socket is closed.
@@ -22,10 +24,11 @@ type front struct {
 	hangUp context.CancelFunc
 	// endCall closes the socket so that it is opened again.
 	endCall context.CancelFunc
-	serving sync.WaitGroup
+	// answering counts the calls of the leader's handlers that are under way.
+	serving, answering sync.WaitGroup
 }
 
-// lead has the handlers answer until end is called. The socket lasts no longer than life.
+// lead has the handlers answer until end is called, which waits for them. The socket lasts no longer than life.
 func (f *front) lead(life context.Context, handlers bot.Handlers) (end func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -35,8 +38,9 @@ func (f *front) lead(life context.Context, handlers bot.Handlers) (end func()) {
 	}
 	return func() {
 		f.mu.Lock()
-		defer f.mu.Unlock()
 		f.leader = nil
+		f.mu.Unlock()
+		f.answering.Wait()
 	}
 }
 
@@ -56,6 +60,13 @@ func (f *front) redial() {
 	f.endCall()
 }
 
+// isOpen reports whether this replica leads, or was the last that it knows to have led.
+func (f *front) isOpen() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.hangUp != nil
+}
+
 func (f *front) serve(life context.Context) {
 	for life.Err() == nil {
 		call, redial := context.WithCancel(life)
@@ -67,9 +78,15 @@ func (f *front) serve(life context.Context) {
 			f.awaitLongAbsence(call)
 		})
 		f.slack.Serve(call, bot.Handlers{
-			Click:   func(ctx context.Context, click bot.Click) bot.Answer { return f.handlers().Click(ctx, click) },
-			Command: func(ctx context.Context, command bot.Command) bot.Page { return f.handlers().Command(ctx, command) },
-			Home:    func(ctx context.Context, user string) bot.Page { return f.handlers().Home(ctx, user) },
+			Click: func(ctx context.Context, click bot.Click) bot.Answer {
+				return answer(f, func(h *bot.Handlers) bot.Answer { return h.Click(ctx, click) })
+			},
+			Command: func(ctx context.Context, command bot.Command) bot.Page {
+				return answer(f, func(h *bot.Handlers) bot.Page { return h.Command(ctx, command) })
+			},
+			Home: func(ctx context.Context, user string) bot.Page {
+				return answer(f, func(h *bot.Handlers) bot.Page { return h.Home(ctx, user) })
+			},
 		})
 	}
 }
@@ -81,30 +98,44 @@ func (f *front) awaitLongAbsence(ctx context.Context) {
 			return
 		case <-time.After(lookAround / 2):
 		}
-		if absent++; f.handlers() != &leaderless {
+		if absent++; f.holds() {
 			absent = 0
 		}
 	}
 }
 
-func (f *front) handlers() *bot.Handlers {
+// answer asks for the Lease at each call, since a click may have waited for a leader that was frozen.
+func answer[T any](f *front, call func(*bot.Handlers) T) T {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.leader == nil {
-		return &leaderless
+	handlers := f.leader
+	switch {
+	case !f.holds():
+		handlers = leaderless
+	case handlers == nil:
+		handlers = pausing
+	default:
+		f.answering.Add(1)
+		defer f.answering.Done()
 	}
-	return f.leader
+	f.mu.Unlock()
+	return call(handlers)
 }
 
-var blindPage = bot.Page{
-	Tone: bot.ToneAlarm, Headline: "the bot is blind, as it cannot reach the API server",
-	Subline: bot.Say(bot.Text("It has lost its Lease, so it repairs nothing and did nothing just now. Try again when the API server is back.")),
-}
+var (
+	leaderless = refusing("Your click did nothing: the bot cannot reach the API server. Try again when that is back.", bot.Page{
+		Tone: bot.ToneAlarm, Headline: "the bot is blind, as it cannot reach the API server",
+		Subline: bot.Say(bot.Text("It has lost its Lease, so it repairs nothing and did nothing just now. Try again when the API server is back.")),
+	})
+	pausing = refusing("Your click did nothing: the bot is starting, or handing over. Try again in a few seconds.", bot.Page{
+		Tone: bot.ToneAlarm, Headline: "the bot is starting, or handing over",
+		Subline: bot.Say(bot.Text("It did nothing just now. Try again in a few seconds.")),
+	})
+)
 
-var leaderless = bot.Handlers{
-	Click: func(context.Context, bot.Click) bot.Answer {
-		return bot.Answer{Refusal: &bot.Refusal{Text: "Your click did nothing: the bot cannot reach the API server. Try again when that is back."}}
-	},
-	Command: func(context.Context, bot.Command) bot.Page { return blindPage },
-	Home:    func(context.Context, string) bot.Page { return blindPage },
+func refusing(click string, page bot.Page) *bot.Handlers {
+	return &bot.Handlers{
+		Click:   func(context.Context, bot.Click) bot.Answer { return bot.Answer{Refusal: &bot.Refusal{Text: click}} },
+		Command: func(context.Context, bot.Command) bot.Page { return page },
+		Home:    func(context.Context, string) bot.Page { return page },
+	}
 }

@@ -2,84 +2,121 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"crypto/rand"
+	"errors"
+	"os"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/noderepair/noderepair/approvals"
-	"github.com/noderepair/noderepair/bot"
-	"github.com/noderepair/noderepair/internal/commands"
-	"github.com/noderepair/noderepair/internal/digest"
-	"github.com/noderepair/noderepair/internal/engine"
-	"github.com/noderepair/noderepair/internal/incident"
-	"github.com/noderepair/noderepair/internal/metrics"
-	"github.com/noderepair/noderepair/internal/notify"
-	"github.com/noderepair/noderepair/internal/retention"
-	"github.com/noderepair/noderepair/watcher"
+	"github.com/noderepair/noderepair/internal/leader"
+	"github.com/noderepair/noderepair/internal/standby"
 )
 
-// lead does the bot's work for one term. Only the leader watches, acts and posts to Slack.
-func (a *app) lead(life, ctx context.Context, term string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	cluster, err := watcher.New(a.cluster, a.namespace)
+// joinReplicas prepares the election and the copying, which stand then runs.
+func (a *app) joinReplicas(ctx context.Context) error {
+	host, err := os.Hostname()
 	if err != nil {
 		return err
 	}
-	notifier := notify.New(notify.Config{
-		Slack: a.bot, Store: a.store, Approvers: a.approvers, SnoozeTime: a.snoozeTime, Jobs: cluster.Jobs, Nodes: cluster.Nodes, Log: a.log,
-	})
-	if err := a.awaitRivalKnown(ctx); err != nil {
-		return fmt.Errorf("cannot tell whether ACK's Node Repairer is installed; the log says why: %w", err)
-	}
-	loop, err := engine.Start(ctx, engine.Config{
-		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
-		Nodes: a.runner.Cluster.Nodes(), ConfigMaps: a.runner.Cluster.ConfigMaps(a.namespace), Namespace: a.namespace,
-		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Directory: notifier.LookUp,
-		OwnNode: a.nodeName, Timing: a.timing, AllowCustomOperations: a.allowCustomOperations,
-		Rival: a.rival, Committed: func(before, after *incident.Incident) {
-			a.metrics.Saved(before, after)
-			notifier.Changed(after.ID)
-		},
-		PauseChanged: notifier.PauseChanged, Now: time.Now, Log: a.log,
+	a.link, err = standby.Open(ctx, standby.Config{
+		Listen: a.peerListen, Store: a.store, Roster: &a.election, Node: a.nodeName, Lease: a.leaseDuration, Following: a.front.yield, Log: a.log,
 	})
 	if err != nil {
 		return err
 	}
-	notifier.Attach(loop)
-	defer a.metrics.Lead(metrics.Source{Active: a.store.Active, Blind: loop.Blind, Paused: loop.Paused, Now: time.Now})()
-	digests := &digest.Sender{
-		Schedules: a.digests, Store: a.store, Slack: a.bot, Engine: loop, Nodes: cluster.Nodes, JoinGrace: a.timing.JoinGrace, Now: time.Now, Log: a.log,
-	}
-	desk := &commands.Desk{
-		Engine: loop, Nodes: cluster.Nodes, Store: a.store, Approvers: a.approvers, Warnings: a.statusWarnings, Digest: digests.Preview, Now: time.Now, Log: a.log,
-	}
-	pruning := a.retention
-	pruning.Store, pruning.Jobs, pruning.Node, pruning.Log = a.store, a.resources.Jobs, cluster.Node, a.log
-
-	defer a.front.lead(life, handlers(desk, notifier))()
-	group.Go(func() error { return notifier.Run(ctx) })
-	group.Go(func() error { return digests.Run(ctx) })
-	for _, run := range []func(){
-		func() { loop.Run(ctx) },
-		func() { retention.Run(ctx, pruning) },
-		func() { a.followRival(ctx, loop.RulesChanged) },
-		func() { wait.Until(a.oos.Flush, time.Minute, ctx.Done()) },
-	} {
-		group.Go(func() error {
-			run()
-			return nil
-		})
-	}
-	return group.Wait()
+	// The file's lock lets only one process have this identity at a time.
+	a.election.Self = a.link.Self(host + "_" + a.store.ID())
+	a.election.Namespace, a.election.Duration, a.election.Following, a.election.Log = a.namespace, a.leaseDuration, a.front.yield, a.log
+	return nil
 }
 
-func handlers(desk *commands.Desk, notifier *notify.Notifier) bot.Handlers {
-	return bot.Handlers{Command: desk.Command, Home: desk.Home, Click: func(ctx context.Context, click bot.Click) bot.Answer {
-		if answer, handled := desk.Click(ctx, click); handled {
-			return answer
+// becomeReady waits for a copy, so that a rolling upgrade does not stop the leader before its successor has one.
+func (a *app) becomeReady(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-a.link.Settled():
+	case <-time.After(2 * a.leaseDuration):
+	}
+	a.metrics.SetReady(true)
+}
+
+// stand leads whenever this replica is elected, and copies the leader's state when it is not.
+func (a *app) stand(life context.Context) error {
+	var linked sync.WaitGroup
+	defer linked.Wait()
+	linking, unlink := context.WithCancel(context.WithoutCancel(life))
+	defer unlink()
+	linked.Go(func() { a.link.Run(linking) })
+
+	defer a.front.serving.Wait()
+	defer a.front.yield()
+	return a.election.Run(life, func(leading context.Context, term string) error { return a.lead(life, leading, term) })
+}
+
+// lead works for one term, afresh after each interruption, and hands over before it lets go.
+func (a *app) lead(life, leading context.Context, term string) error {
+	defer a.link.Lead()()
+	for leading.Err() == nil {
+		err := a.shift(life, leading, term)
+		wish, handsOver := errors.AsType[handOver](err)
+		restore, restores := errors.AsType[restoration](err)
+		switch {
+		case restores:
+			restore.done <- a.store.Restore(restore.copy)
+		case life.Err() != nil:
+			a.handOver(leading, "it is stopping")
+			return nil
+		case handsOver:
+			if a.handOver(leading, wish.why) {
+				a.front.yield()
+				return leader.ErrStepAside
+			}
+		case errors.Is(err, errClockJumped):
+			a.log.Warn("the cluster's clock has jumped, so waits start again and unspent approvals are void")
+			if a.store.RenewEpoch() != nil {
+				term += "/" + rand.Text()
+			}
+		default:
+			return err
 		}
-		return notifier.Click(ctx, click)
-	}}
+	}
+	return nil
+}
+
+func (a *app) handOver(leading context.Context, why string) bool {
+	a.log.Info("handing over", "because", why)
+	taken := a.link.HandOver(leading)
+	if !taken && a.peerListen != "" {
+		a.log.Warn("no standby has taken a last copy of the state file")
+	}
+	return taken
+}
+
+// shift works until the term or the process ends or the work is interrupted, and returns which.
+func (a *app) shift(life, leading context.Context, term string) error {
+	ctx, leave := a.office.enter(leading)
+	jumped := a.clock.Jumped()
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() {
+		select {
+		case <-life.Done():
+			a.office.interrupt(life.Err())
+		case <-jumped:
+			a.office.interrupt(errClockJumped)
+		case <-ctx.Done():
+		}
+	})
+
+	// Slack may be ahead of a file that was copied, restored or left by a crash.
+	if err := a.store.Doubt(); err != nil {
+		a.log.Warn("could not have the cards checked against Slack", "error", err)
+	}
+	epoch, err := a.store.Epoch()
+	if err == nil {
+		err = a.work(life, ctx, term+"/"+epoch)
+	}
+	leave(err)
+	return context.Cause(ctx)
 }

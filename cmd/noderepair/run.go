@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
+	"github.com/noderepair/noderepair/internal/clock"
 	"github.com/noderepair/noderepair/internal/metrics"
 	"github.com/noderepair/noderepair/internal/version"
 )
@@ -47,11 +48,12 @@ Each flag can be set there too: --slack-channel is %s.`, envBotToken, envAppToke
 // serve runs the bot until ctx ends, and afresh whenever its Slack tokens are rotated.
 func serve(ctx context.Context, s settings, log *slog.Logger, out io.Writer) error {
 	measures := metrics.New(version.String())
+	steady := clock.New()
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return measures.Serve(running, s.listen) })
 	group.Go(func() error {
 		for {
-			a := &app{settings: s, log: log, out: out, metrics: measures}
+			a := &app{settings: s, log: log, out: out, metrics: measures, clock: steady}
 			if err := a.run(running); !errors.Is(err, errRotated) {
 				return unlessStopped(ctx, err)
 			}

@@ -22,7 +22,7 @@ import (
 // settings is everything that `noderepair run` can be told.
 type settings struct {
 	kubeconfig, namespace, stateFile, nodeName string
-	listen                                     string
+	listen, peerListen                         string
 	logLevel                                   slog.Level
 	approvers                                  []string
 	noCloud                                    bool
@@ -48,7 +48,7 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&s.stateFile, "state-file", "/var/lib/noderepair/state.db", "bbolt file for incidents and votes")
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig file; without it, KUBECONFIG, ~/.kube/config or the pod's service account")
 	flags.StringVar(&s.namespace, "namespace", "kube-system", "namespace of the rules, the NodeJobs and the Lease")
-	flags.StringVar(&s.nodeName, "node-name", "", "node that the bot runs on, which it leaves alone; set it from the downward API")
+	flags.StringVar(&s.nodeName, "node-name", "", "node that the bot runs on, which it never disrupts while it leads; set it from the downward API")
 	flags.BoolVar(&s.allowCustomOperations, "allow-custom-operations", false, "let rules name NodeOperations, whose scripts run as root")
 
 	flags.DurationVar(&s.timing.ReportAfter, "report-after", time.Minute, "how long a fault that no rule matches must last to get a card")
@@ -69,6 +69,7 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 
 	flags.StringVar(&s.listen, "listen", "", "address for /metrics, /healthz and /readyz, such as :8080; without it, none")
+	flags.StringVar(&s.peerListen, "peer-listen", "", "this replica's own address and a port, from which a standby copies the state file; without it, none does")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "least `level` that is logged: debug, info, warn or error")
 	flags.StringVar(&s.runner.Credentials.Source, "cloud-credentials", healers.SourceAccessKey, "how to sign in to Alibaba Cloud: access-key, rrsa or ecs-ram-role; or none, to diagnose and post but repair nothing")
 	flags.StringVar(&s.runner.Credentials.RAMRole, "ram-role", "", "name of the instance's RAM role, for ecs-ram-role")

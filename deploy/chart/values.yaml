@@ -105,6 +105,7 @@ releaseOnUninstall:
 runInCluster: true
 replicas: 2
 port: 8080
+peerPort: 8081
 resources:
   requests:
     cpu: 50m

@@ -23,6 +23,7 @@ func (e *Engine) audit(record audit.Record, refusal error) error {
 	if refusal != nil {
 		record.Kind, record.Text = audit.Refusal, strings.TrimPrefix(record.Text+": "+refusal.Error(), ": ")
 	}
+	record.At = e.Now()
 	if err := e.Store.Audit(record); err != nil {
 		e.Log.Error("could not write the audit trail", "action", record.Action, "user", record.UserID, "error", err)
 	}

@@ -3,20 +3,19 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/noderepair/noderepair/internal/incident"
 )
 
+// retrySave is how soon a write that the disk refused is tried again.
+const retrySave = 5 * time.Second
+
 // commit stores the decision's incident, and arranges the next pass.
 func (e *Engine) commit(name string, before *incident.Incident, r *reading, decision *incident.Decision) error {
 	after := decision.Incident
-	if after.Announced() && !after.Equal(before) {
-		if err := e.save(before, &after, r); err != nil {
-			return fmt.Errorf("write the state file: %w", err)
-		}
-	}
-	if err := e.dropHeard(name, r.Requests); err != nil {
-		return err
+	if err := e.file(name, before, &after, r); err != nil && !e.keepUnsaved(name, decision) {
+		return fmt.Errorf("write the state file: %w", err)
 	}
 	e.noteAsks(&after)
 	e.drafts.set(name, after, after.Active() && !after.Announced())
@@ -40,6 +39,37 @@ func (e *Engine) commit(name string, before *incident.Incident, r *reading, deci
 		e.nodeQueue.AddAfter(name, decision.Wake.Sub(e.Now()))
 	}
 	return nil
+}
+
+// file brings the state file up to the incident, beginning with what it could not take earlier.
+func (e *Engine) file(name string, before, after *incident.Incident, r *reading) error {
+	if unsaved, found := e.unsaved.get(name); found {
+		stored, err := e.Store.Latest(name)
+		if err != nil {
+			return err
+		}
+		if err := e.save(&stored, &unsaved, r); err != nil {
+			return err
+		}
+		e.unsaved.set(name, unsaved, false)
+	}
+	if after.Announced() && !after.Equal(before) {
+		if err := e.save(before, after, r); err != nil {
+			return err
+		}
+	}
+	return e.dropHeard(name, r.Requests)
+}
+
+// keepUnsaved lets a pass go on without the disk, unless it would start something or forget an incident.
+func (e *Engine) keepUnsaved(name string, decision *incident.Decision) bool {
+	earlier, found := e.unsaved.get(name)
+	if e.Store.Trouble() == nil || dispatches(decision) || found && earlier.ID != decision.Incident.ID {
+		return false
+	}
+	e.unsaved.set(name, decision.Incident, decision.Incident.Announced())
+	e.nodeQueue.AddAfter(name, retrySave)
+	return true
 }
 
 func (e *Engine) save(before, after *incident.Incident, r *reading) (err error) {

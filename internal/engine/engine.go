@@ -45,7 +45,12 @@ type Config struct {
 	// Rival says why the bot must only observe, or returns "". Call RulesChanged when its answer changes.
 	Rival func() string
 	// OwnNode names the node that the bot runs on, if it runs on one.
-	OwnNode   string
+	OwnNode string
+	// Standbys returns the nodes of the replicas that could take over now. At the start of a term they have StandbyWait to show.
+	Standbys    func() []string
+	StandbyWait time.Duration
+	// HandOver asks for the term to end in favour of one of them. It must not block.
+	HandOver  func()
 	Approvals approvals.Policy
 	Timing    incident.Timing
 	// AllowCustomOperations lets rules name users' NodeOperations, which run as root.
@@ -66,6 +71,7 @@ type Engine struct {
 	rules        atomic.Pointer[policy.Rules]
 	written      atomic.Pointer[writtenPause]
 	watchedSince atomic.Pointer[time.Time]
+	began        time.Time
 	sight        *outage.Meter
 	fleet        fleet
 	held         byNode[struct{}]
@@ -74,13 +80,15 @@ type Engine struct {
 	// drafts and blips hold what has not earned a card, so that it costs no write to disk.
 	drafts byNode[incident.Incident]
 	blips  byNode[[]time.Time]
+	// unsaved holds what the state file could not take, so that jobs are still seen through and cordons lifted.
+	unsaved byNode[incident.Incident]
 	// dispatching covers the live read, the guards and the creation of a job.
 	dispatching sync.Mutex
 }
 
 // Start fills the caches, and returns an engine that is ready to Run.
 func Start(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New()}
+	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New(), began: config.Now()}
 	e.sight = &outage.Meter{What: "api", Store: e.Store, Now: e.Now, Log: e.Log}
 	e.fleet.census, e.fleet.jobs = policy.NewCensus(), map[string][]*v1beta1.NodeJob{}
 	e.rules.Store(e.compile(watcher.Rules{}))

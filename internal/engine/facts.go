@@ -49,6 +49,9 @@ func (e *Engine) read(ctx context.Context, name string, latest *incident.Inciden
 	r.readJobs()
 	r.Fleet = e.fleetOf(name, everywhere)
 	r.WatchedSince, r.Blind = e.watching()
+	if trouble := e.Store.Trouble(); trouble != nil {
+		r.StoreError = trouble.Error()
+	}
 	if exists {
 		e.readNode(ctx, r, node, latest, rules)
 	}
@@ -74,7 +77,8 @@ func (e *Engine) readNode(ctx context.Context, r *reading, node *corev1.Node, la
 	now := e.Now()
 	r.node, r.Node, r.Annotations = node, incident.Identify(node, now), node.Annotations
 	r.Latched, r.CordonedBy = diagnosis.Latched(node), healers.CordonedBy(node)
-	r.LeftAlone = policy.LeftAlone(node, e.Watcher.Events(node.Name), r.Fleet, e.OwnNode, now)
+	r.LeftAlone = policy.LeftAlone(node, e.Watcher.Events(node.Name), r.Fleet, now)
+	r.Own = e.ownNode(node.Name)
 	if err := e.Runner.Check(node.Spec.ProviderID); err != nil {
 		r.CannotRepair = err.Error()
 	}

@@ -21,7 +21,7 @@ func (e *Engine) Heal(ctx context.Context, node, operation string, by approvals.
 		return err
 	}
 	record := recordOf(&inc, audit.Notice, "heal", by)
-	record.Text = "asked for " + operation
+	record.At, record.Text = e.Now(), "asked for "+operation
 	if err = e.MayDirect(ctx, by, inc.Approvers()); err == nil {
 		err = e.objection(&inc, operation, by)
 	}

@@ -28,7 +28,7 @@ func (e *Engine) Look(name string) (Look, bool) {
 		return look, false
 	}
 	look.Fleet = e.fleetOf(name, e.cachedJobs())
-	look.LeftAlone = policy.LeftAlone(look.Node, e.Watcher.Events(name), look.Fleet, e.OwnNode, e.Now())
+	look.LeftAlone = policy.LeftAlone(look.Node, e.Watcher.Events(name), look.Fleet, e.Now())
 	look.Faults = e.cachedFaults(look.Node, &latest)
 	return look, true
 }

@@ -44,6 +44,9 @@ func (e *Engine) pass(ctx context.Context, name string) error {
 // act carries out a decision that is on file.
 func (e *Engine) act(ctx context.Context, name string, r *reading, decision *incident.Decision) error {
 	var errs []error
+	if decision.HandOver {
+		e.HandOver()
+	}
 	orders := decision.Orders
 	if len(decision.Annotate) > 0 {
 		err := e.annotate(ctx, name, metav1.Preconditions{UID: &r.node.UID, ResourceVersion: &r.node.ResourceVersion}, decision.Annotate)
@@ -77,12 +80,18 @@ func (e *Engine) latest(node string) (incident.Incident, error) {
 	if draft, found := e.drafts.get(node); found {
 		return draft, nil
 	}
+	if unsaved, found := e.unsaved.get(node); found {
+		return unsaved, nil
+	}
 	return e.Store.Latest(node)
 }
 
 // isQuiet spares the API server the live reads for a node that the caches show to be well.
 func (e *Engine) isQuiet(name string, latest *incident.Incident) bool {
 	if requests, err := e.Store.Requests(name); err != nil || len(requests) > 0 {
+		return false
+	}
+	if _, unsaved := e.unsaved.get(name); unsaved {
 		return false
 	}
 	if latest.Active() || slices.ContainsFunc(e.Watcher.Jobs(name), func(job v1beta1.NodeJob) bool { return policy.IsOpen(&job) }) {

@@ -20,7 +20,7 @@ func (e *Engine) Vote(ctx context.Context, incidentID string, vote approvals.Vot
 	record := recordOf(&inc, audit.Vote, string(vote.Choice), vote.By)
 	if ask := inc.OpenAsk(vote.Request); ask != nil {
 		record.Text, record.Digest = ask.Operation, ask.Digest
-	} else if vote.Choice == incident.Stop {
+	} else if vote.Choice == incident.Stop || vote.Choice == incident.Ran || vote.Choice == incident.NotRun {
 		record.Job = fmt.Sprintf("%.253s", vote.Request)
 	}
 	record.Text = cmp.Or(vote.Note, record.Text)
@@ -45,7 +45,7 @@ func (e *Engine) admit(ctx context.Context, incidentID string, inc *incident.Inc
 	return e.Store.AddVote(incidentID, func(inc incident.Incident, earlier []approvals.Vote) (approvals.Vote, audit.Record, error) {
 		vote.At = e.Now()
 		admitted, err := inc.Admit(policy, earlier, vote)
-		record.Digest = admitted.Digest
+		record.At, record.Digest = vote.At, admitted.Digest
 		return admitted, record, err
 	})
 }

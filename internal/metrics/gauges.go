@@ -21,7 +21,9 @@ type Source struct {
 	Active func() ([]incident.Incident, error)
 	Blind  func() (since time.Time, blind bool)
 	Paused func() policy.Pause
-	Now    func() time.Time
+	// Standbys lists the replicas that have a recent copy of the state file.
+	Standbys func() []string
+	Now      func() time.Time
 }
 
 // Lead shows this replica as the leader, with the gauges of the source, until stop is called.
@@ -30,19 +32,20 @@ func (m *Metrics) Lead(source Source) (stop func()) {
 	return func() { m.gauges.source.CompareAndSwap(&source, nil) }
 }
 
-// gauges reads the present at each scrape. A standby's state file is stale, so it shows only that it does not lead.
+// gauges reads the present at each scrape. A standby's state file is only a copy, so it shows only that it does not lead.
 type gauges struct {
 	source         atomic.Pointer[Source]
 	slackConnected atomic.Bool
 
 	described                                           []*prometheus.Desc
-	leader, blind, paused, connected                    *prometheus.Desc
+	leader, standbys, blind, paused, connected          *prometheus.Desc
 	incidents, unattended, jobs, asks, oldestAsk, holds *prometheus.Desc
 }
 
 func newGauges() *gauges {
 	g := &gauges{}
 	g.leader = g.define("leader", "1 on the replica that acts, and 0 on a standby.")
+	g.standbys = g.define("standbys", "Replicas that have a recent copy of the leader's state file.")
 	g.blind = g.define("blind", "1 while the watch of the cluster is broken.")
 	g.paused = g.define("paused", "1 while the emergency pause is on.")
 	g.connected = g.define("slack_connected", "1 while the socket to Slack is open.")
@@ -82,6 +85,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	_, blind := source.Blind()
+	send.gauge(g.standbys, float64(len(source.Standbys())))
 	send.gauge(g.blind, oneIf(blind))
 	send.gauge(g.paused, oneIf(source.Paused().On))
 	send.gauge(g.connected, oneIf(g.slackConnected.Load()))

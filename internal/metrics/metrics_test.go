@@ -61,10 +61,11 @@ func requireSamples(t *testing.T, m *Metrics, want samples) {
 
 func sourceOf(active ...incident.Incident) Source {
 	return Source{
-		Active: func() ([]incident.Incident, error) { return active, nil },
-		Blind:  func() (time.Time, bool) { return time.Time{}, false },
-		Paused: func() policy.Pause { return policy.Pause{} },
-		Now:    func() time.Time { return noon },
+		Active:   func() ([]incident.Incident, error) { return active, nil },
+		Blind:    func() (time.Time, bool) { return time.Time{}, false },
+		Standbys: func() []string { return []string{"node-2"} },
+		Paused:   func() policy.Pause { return policy.Pause{} },
+		Now:      func() time.Time { return noon },
 	}
 }
 
@@ -103,7 +104,7 @@ func TestTheLeaderShowsThePresent(t *testing.T) {
 	m.SlackConnected(true)
 	stop := m.Lead(source)
 	requireSamples(t, m, samples{
-		"leader": 1, "blind": 1, "slack_connected": 1, "asks_open": 2, "oldest_ask_age_seconds": 1200, "incidents_unattended": 2,
+		"leader": 1, "standbys": 1, "blind": 1, "slack_connected": 1, "asks_open": 2, "oldest_ask_age_seconds": 1200, "incidents_unattended": 2,
 		`incidents_open{state="awaiting-approval"}`: 2, `incidents_open{state="needs-human"}`: 2,
 		`incidents_open{state="held"}`: 2, `incidents_open{state="repairing"}`: 3, `holds_open{reason="snoozed"}`: 2,
 		`jobs_open{operation="reboot",phase="Running"}`: 1, `jobs_open{operation="custom",phase="Pending"}`: 1,
@@ -116,7 +117,7 @@ func TestTheLeaderShowsThePresent(t *testing.T) {
 	m.SlackConnected(false)
 	m.Lead(paused)
 	stop() // the end of an earlier term
-	requireSamples(t, m, samples{"leader": 1, "paused": 1})
+	requireSamples(t, m, samples{"leader": 1, "standbys": 1, "paused": 1})
 }
 
 func TestAStandbyHasWhatAlertsNeedAndNoMore(t *testing.T) {

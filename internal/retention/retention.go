@@ -36,13 +36,14 @@ type Config struct {
 	Jobs  Jobs
 	// Node returns the node of that name, or nil, from a cache that has been filled.
 	Node func(name string) *corev1.Node
+	Now  func() time.Time
 	Log  *slog.Logger
 }
 
 // Run prunes now and then every hour, until ctx ends. It is for the leader.
 func Run(ctx context.Context, config Config) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := config.prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
+		if err := config.prune(ctx, config.Now()); err != nil && ctx.Err() == nil {
 			config.Log.Warn("could not remove old history; trying again in an hour", "error", err)
 		}
 	}, interval)

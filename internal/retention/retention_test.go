@@ -64,7 +64,7 @@ func configFor(t *testing.T, c *cluster) Config {
 	state, err := store.Open(filepath.Join(t.TempDir(), "state.db"))
 	must(t, err)
 	t.Cleanup(func() { must(t, state.Close()) })
-	return Config{Store: state, Jobs: c, Node: c.node, Log: slog.New(slog.DiscardHandler)}
+	return Config{Store: state, Jobs: c, Node: c.node, Now: time.Now, Log: slog.New(slog.DiscardHandler)}
 }
 
 func closed(name, node string, age time.Duration) v1beta1.NodeJob {

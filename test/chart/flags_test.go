@@ -47,7 +47,7 @@ func TestEachValueSetsTheFlagThatTheSchemaNames(t *testing.T) {
 
 	// The other values take any duration.
 	samples := map[string]struct{ set, want string }{
-		"approvers": {"{U1,S2}", "U1,S2"}, "digests": {"{a,b}", "a;b"}, "port": {"9090", ":9090"},
+		"approvers": {"{U1,S2}", "U1,S2"}, "digests": {"{a,b}", "a;b"}, "port": {"9090", ":9090"}, "peerPort": {"9091", "[$(POD_IP)]:9091"},
 		"allowCustomOperations": {set: "true"}, "logLevel": {set: "warn"}, "stateFile": {set: "/data/db"},
 		"slack.channel": {set: "C9"}, "slack.command": {set: "/hz"}, "slack.apiUrl": {set: "http://127.0.0.1:1"},
 		"cloud.credentials": {set: "ecs-ram-role"}, "cloud.vpc": {set: "true"}, "cloud.oosEndpoint": {set: "http://127.0.0.1:2"},
@@ -65,7 +65,7 @@ func TestEachValueSetsTheFlagThatTheSchemaNames(t *testing.T) {
 		want["NODEREPAIR_"+strings.ToUpper(strings.ReplaceAll(flags[path], "-", "_"))] = sample.want
 	}
 	got := variables(botPod(t, render(t, values...)))
-	maps.DeleteFunc(got, func(name, _ string) bool { return strings.HasSuffix(name, "_TOKEN_FILE") })
+	maps.DeleteFunc(got, func(name, _ string) bool { return strings.HasSuffix(name, "_TOKEN_FILE") || name == "POD_IP" })
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -34,6 +34,13 @@
     fieldRef:
       fieldPath: spec.nodeName
 {{- end }}
+- name: POD_IP
+  valueFrom:
+    fieldRef:
+      fieldPath: status.podIP
+# The brackets suit both IPv4 and IPv6.
+- name: NODEREPAIR_PEER_LISTEN
+  value: "[$(POD_IP)]:{{ int $v.peerPort }}"
 {{- include "noderepair.credentialVariables" . }}
 {{- include "noderepair.proxyVariables" $v.proxy }}
 {{- with $v.extraEnv }}

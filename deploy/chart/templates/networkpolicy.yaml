@@ -18,6 +18,13 @@ spec:
     from:
     {{- toYaml . | nindent 4 }}
     {{- end }}
+  # A standby copies the leader's state file.
+  - from:
+    - podSelector:
+        matchLabels:
+          {{- include "noderepair.selector" . | nindent 10 }}
+    ports:
+    - {protocol: TCP, port: {{ .Values.peerPort }}}
   egress:
   # DNS, Slack, the cloud and the API server have no fixed addresses, so only ports are named.
   - ports:
@@ -28,6 +35,12 @@ spec:
     {{- with .Values.proxy.url }}
     - {protocol: TCP, port: {{ regexFind ":[0-9]+$" (urlParse .).host | trimPrefix ":" | default (hasPrefix "https:" . | ternary 443 80) }}}
     {{- end }}
+  - to:
+    - podSelector:
+        matchLabels:
+          {{- include "noderepair.selector" . | nindent 10 }}
+    ports:
+    - {protocol: TCP, port: {{ .Values.peerPort }}}
   {{- if eq .Values.cloud.credentials "ecs-ram-role" }}
   - to:
     - ipBlock: {cidr: 100.100.100.200/32}

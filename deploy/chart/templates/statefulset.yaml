@@ -50,6 +50,8 @@ spec:
         ports:
         - name: metrics
           containerPort: {{ .Values.port }}
+        - name: peer
+          containerPort: {{ .Values.peerPort }}
         startupProbe:
           httpGet: {path: /healthz, port: metrics}
           periodSeconds: 2
