@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/noderepair/noderepair/internal/audit"
-	"github.com/noderepair/noderepair/internal/store"
+	"github.com/noderepair/noderepair/internal/control"
 )
 
 // auditWriter exports a trail in one format.
@@ -46,7 +45,8 @@ A time is a moment (2026-01-05T03:00:00Z), a date (2026-01-05, at 00:00 UTC) or 
 			if err := run.readEnvironment(shared); err != nil {
 				return err
 			}
-			return exportTrail(cmd.Context(), run.stateFile, func(source audit.Source) error { return write(cmd.OutOrStdout(), source, filter) })
+			state, _ := control.Reach(cmd.Context(), run.stateFile)
+			return unlessInterrupted(cmd.Context(), "the export is incomplete", func() error { return write(cmd.OutOrStdout(), state, filter) })
 		},
 	}
 	flags, now := cmd.Flags(), time.Now()
@@ -71,24 +71,6 @@ func stateFileFlag(run *settings) *pflag.FlagSet {
 	run.bind(&all)
 	one.AddFlag(all.Lookup("state-file"))
 	return &one
-}
-
-// exportTrail asks the running bot, which has the file locked, or else reads the file.
-func exportTrail(ctx context.Context, stateFile string, export func(audit.Source) error) error {
-	var source audit.Source = store.File(stateFile)
-	if bot, err := audit.Dial(ctx, stateFile); err == nil {
-		defer bot.Close()
-		source = bot
-	}
-	// A write to a full pipe cannot be cancelled, and Ctrl-C must still work.
-	done := make(chan error, 1)
-	go func() { done <- export(source) }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return errors.New("the export is incomplete, because it was interrupted")
-	}
 }
 
 func parseMoment(text string, now time.Time) (time.Time, error) {

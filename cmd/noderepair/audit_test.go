@@ -12,13 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/noderepair/noderepair/internal/audit"
+	"github.com/noderepair/noderepair/internal/control"
 	"github.com/noderepair/noderepair/internal/store"
 )
 
 func TestAuditScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/audit",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"record": recordTrail, "serve": serveTrail},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"record": recordTrail, "serve": serveState},
 	})
 }
 
@@ -34,20 +35,26 @@ func recordTrail(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// serve STATE-FILE holds the file as a running bot does, until the script ends.
-func serveTrail(ts *testscript.TestScript, _ bool, args []string) {
+// serve STATE-FILE [REFUSAL] holds the file as a running bot does, until the script ends.
+func serveState(ts *testscript.TestScript, _ bool, args []string) {
 	path := ts.MkAbs(args[0])
 	state, err := store.Open(path)
 	ts.Check(err)
 	ctx, stop := context.WithCancel(context.Background())
+	restore := func(_ context.Context, backup *store.Copy) error {
+		if len(args) > 1 {
+			return errors.New(args[1])
+		}
+		return state.Restore(backup)
+	}
 	served := make(chan error, 1)
-	go func() { served <- audit.Serve(ctx, path, state) }()
+	go func() { served <- control.Serve(ctx, path, state, restore) }()
 	ts.Defer(func() {
 		stop()
 		ts.Check(errors.Join(<-served, state.Close()))
 	})
 	ts.Check(wait.PollUntilContextTimeout(ctx, time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		bot, err := audit.Dial(ctx, path)
-		return err == nil && bot.Close() == nil, nil
+		_, running := control.Reach(ctx, path)
+		return running, nil
 	}))
 }

@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(flagError)
 	root.SetVersionTemplate(versionLine())
-	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand(), auditCommand(),
+	root.AddCommand(runCommand(), diagnoseCommand(), rulesCommand(), auditCommand(), stateCommand(),
 		doctorCommand(), manifestCommand(), crdsCommand(), releaseCommand(), versionCommand())
 	eachCommand(root, completeChoices)
 	return root

@@ -7,19 +7,20 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/noderepair/noderepair/internal/control"
 	"github.com/noderepair/noderepair/internal/store"
 )
 
 const (
 	mebibyte = 1 << 20
-	// bbolt grows a file by up to 16 MiB at a time.
+	// A storm's writes need room, and a standby needs it for a second copy of the file.
 	leastSpace, ampleSpace = 16 * mebibyte, 64 * mebibyte
 
 	fixVolume = "Put --state-file on a volume that the bot's user can write to"
 )
 
-// state neither creates nor locks the file, so it cannot get in a bot's way.
-func (e *exam) state(context.Context) Result {
+// state changes nothing. A bot that has the file open checks it itself.
+func (e *exam) state(ctx context.Context) Result {
 	dir := filepath.Dir(e.StateFile)
 	if _, err := os.Stat(dir); e.Place == Outside && errors.Is(err, fs.ErrNotExist) {
 		return skipped("there is no %s here", dir).fix(e.inPod())
@@ -42,22 +43,27 @@ func (e *exam) state(context.Context) Result {
 	}
 	file := ok("%s is yet to be made", e.StateFile)
 	if nearest == e.StateFile && (info.Size() > 0 || info.IsDir()) {
-		file = judgeFile(e.StateFile)
+		file = judgeFile(ctx, e.StateFile)
 	}
 	space := judgeSpace(free)
 	return worst([]Result{file, space}, ok("%s; writable; %s", file.Detail, space.Detail))
 }
 
-func judgeFile(path string) Result {
-	switch format, err := formatOf(path); {
-	case errors.Is(err, errNotState):
-		return failed("%s is damaged, or is no state file", path).fix("Move it aside. Starting with an empty one repeats no repair")
-	case err != nil:
-		return failed("%v", err).fix(fixVolume)
-	case format > store.Format:
-		return failed("%s has format %d, and this version reads up to %d", path, format, store.Format).fix("Run the newer noderepair, or give this one another --state-file")
+func judgeFile(ctx context.Context, path string) Result {
+	state, _ := control.Reach(ctx, path)
+	switch report, err := state.Check(); {
+	case err == nil:
+		return ok("%s has format %d and is whole", path, report.Format)
+	case errors.Is(err, store.ErrNewer):
+		return failed("%s is from a newer noderepair, and this one reads up to format %d", path, store.Format).
+			fix("Run the newer noderepair, or give this one another --state-file")
+	case store.Unfit(err):
+		return failed("%s is damaged, or is no state file", path).
+			fix("Move it aside, as the bot does with a damaged one when it starts. An empty one repeats no repair")
+	case errors.Is(err, store.ErrHeld):
+		return warning("%s is held by a process that does not answer", path).fix("If the bot is starting or stopping, try again")
 	default:
-		return ok("%s has format %d", path, format)
+		return failed("%v", err).fix(fixVolume)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -22,28 +21,26 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestTheFormatIsReadFromAStoreInUse(t *testing.T) {
+func TestStateFileIsJudged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.db")
 	s, err := store.Open(path)
 	must(t, err)
-	defer s.Close()
-	for i := range 20 {
-		must(t, store.Put(s, strconv.Itoa(i), strings.Repeat("x", 200)))
-		must(t, s.AddOutage(store.Outage{What: "slack", From: time.Now(), To: time.Now()}))
-		if format, err := formatOf(path); format != store.Format || err != nil {
-			t.Fatalf("after %d writes, formatOf = %d, %v", i, format, err)
-		}
+	must(t, store.Put(s, "mark", "intact"))
+	must(t, s.Close())
+	if got := judgeFile(t.Context(), path); got.Status != OK {
+		t.Errorf("got %+v, want no finding", got)
 	}
 
 	whole, err := os.ReadFile(path)
 	must(t, err)
 	for want, content := range map[string][]byte{
-		"has format 9": bytes.ReplaceAll(whole, fmt.Append(nil, "format", store.Format), []byte("format9")),
-		"is damaged":   whole[:os.Getpagesize()*2],
+		"from a newer":  bytes.ReplaceAll(whole, fmt.Append(nil, "format", store.Format), []byte("format9")),
+		"is damaged":    whole[:os.Getpagesize()*2],
+		"no state file": bytes.ReplaceAll(whole, []byte(`"intact"`), []byte(`"intact}`)),
 	} {
 		other := filepath.Join(t.TempDir(), "state.db")
 		must(t, os.WriteFile(other, content, 0o600))
-		if got := judgeFile(other); got.Status != Failed || !strings.Contains(got.Detail, want) {
+		if got := judgeFile(t.Context(), other); got.Status != Failed || !strings.Contains(got.Detail, want) {
 			t.Errorf("got %+v, want a failure with %q", got, want)
 		}
 	}

@@ -30,11 +30,8 @@ func (f File) Check() (Report, error) {
 	return found.Report, f.explain(err)
 }
 
-// Backup is like Store.Backup, and refuses a file that is unfit.
+// Backup is like Store.Backup.
 func (f File) Backup(w io.Writer) error {
-	if _, err := f.Check(); err != nil {
-		return err
-	}
 	tx, release, err := f.begin()
 	if err != nil {
 		return err
@@ -59,7 +56,7 @@ func (f File) Records(filter audit.Filter, each func(audit.Record) error) error 
 	}, filter, each)
 }
 
-// begin starts a read of a file that has been checked.
+// begin starts a read, which on an unchecked file must stay out of the buckets.
 func (f File) begin() (_ *bolt.Tx, release func(), _ error) {
 	file, err := lock(string(f), os.O_RDONLY)
 	if err != nil {
