@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/noderepair/noderepair/test/internal/overlay"
 )
 
 // core holds the property test. Each mutant meets its tests, and those of the mutated package.
@@ -82,40 +84,19 @@ func choose(names []string) ([]mutation, error) {
 	return chosen, nil
 }
 
-// apply returns the mutated source.
-func (m mutation) apply(root string) ([]byte, error) {
-	source, err := os.ReadFile(filepath.Join(root, m.file))
-	if err != nil {
-		return nil, err
-	}
-	if n := bytes.Count(source, []byte(m.old)); n != 1 {
-		return nil, fmt.Errorf("%s holds %q %d times, and must hold it once", m.file, m.old, n)
-	}
-	return bytes.Replace(source, []byte(m.old), []byte(m.new), 1), nil
-}
+func (m mutation) edit() overlay.Edit { return overlay.Edit{File: m.file, Old: m.old, New: m.new} }
 
 // try returns the tests that fail with the mutation.
-func (m mutation) try(ctx context.Context) ([]string, error) {
-	source, err := m.apply(".")
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp("", "mutant")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	replace, _ := json.Marshal(map[string]map[string]string{"Replace": {m.file: mutant}}) // strings always marshal
-	if err := errors.Join(os.WriteFile(mutant, source, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
-		return nil, err
-	}
-	red, err := test(ctx, "-overlay", overlay, "./"+filepath.Dir(m.file))
-	if !errors.Is(err, errCutShort) {
-		return red, err
-	}
-	alone, err := test(ctx, "-overlay", overlay, "-run", property)
-	return append(red, alone...), err
+func (m mutation) try(ctx context.Context) (red []string, err error) {
+	err = overlay.With(".", []overlay.Edit{m.edit()}, func(flag string) error {
+		if red, err = test(ctx, flag, "./"+filepath.Dir(m.file)); !errors.Is(err, errCutShort) {
+			return err
+		}
+		alone, err := test(ctx, flag, "-run", property)
+		red = append(red, alone...)
+		return err
+	})
+	return red, err
 }
 
 func test(ctx context.Context, args ...string) (red []string, err error) {

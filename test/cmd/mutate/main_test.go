@@ -3,12 +3,14 @@ package main
 import (
 	"slices"
 	"testing"
+
+	"github.com/noderepair/noderepair/test/internal/overlay"
 )
 
 func TestEveryMutationStillApplies(t *testing.T) {
 	seen := map[string]bool{}
 	for _, m := range mutations {
-		if _, err := m.apply("../../.."); err != nil || seen[m.name] {
+		if _, err := overlay.Apply("../../..", m.edit()); err != nil || seen[m.name] {
 			t.Errorf("%s (name repeated: %v): %v\nCorrect it in mutations.go, and run: make mutants ONLY=%[1]s", m.name, seen[m.name], err)
 		}
 		seen[m.name] = true
