@@ -164,6 +164,11 @@ func TestKilledJustBeforeTheCallToOOS(t *testing.T) {
 		t.Errorf("jobs = %+v, want one that is Unknown", jobs)
 	}
 	n.wantRepairs()
+
+	n.press("approver", "settle-not-run")
+	n.awaitAsk("restart-ntpd").click("approver", "approve")
+	n.awaitHealed()
+	n.wantRepairs("restart-ntpd")
 }
 
 func TestSlackOutageHoldsUpNoLowRiskRepair(t *testing.T) {

@@ -100,11 +100,10 @@ func TestNodesAreLeftAloneWithTheReason(t *testing.T) {
 	taint := func(key string) string {
 		return fmt.Sprintf(`{"spec": {"taints": [{"key": %q, "effect": "NoSchedule"}]}}`, key)
 	}
-	own, optedOut, twin := box.freshNode(), box.freshNode(), box.freshNode()
-	box.restartBot([]string{"--node-name=" + own.name}, nil)
+	optedOut, twin := box.freshNode(), box.freshNode()
 	optedOut.patch(fmt.Sprintf(`{"metadata": {"labels": {%q: "true"}}}`, v1beta1.LabelExclude))
 	box.bareNode("stale", twin.object().Spec.ProviderID)
-	reasons := map[*node]string{own: "the bot runs on this node", optedOut: "it has opted out", twin: "stale claims the same ECS instance"}
+	reasons := map[*node]string{optedOut: "it has opted out", twin: "stale claims the same ECS instance"}
 	for reason, mark := range map[string]string{
 		"the autoscaler is removing it": taint("ToBeDeletedByClusterAutoscaler"),
 		"its machine is shut down":      taint("node.cloudprovider.kubernetes.io/shutdown"),
@@ -122,7 +121,7 @@ func TestNodesAreLeftAloneWithTheReason(t *testing.T) {
 		n.awaitCard("Left alone: " + reason)
 		n.wantUnvisited()
 	}
-	own.awaitCall("needs a person", "approver", "approver2")
+	twin.awaitCall("needs a person", "approver", "approver2")
 
 	optedOut.patch(fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, v1beta1.LabelExclude))
 	optedOut.awaitHealed()

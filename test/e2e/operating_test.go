@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,12 +22,21 @@ func (box *rig) awaitStatus(part string) {
 	})
 }
 
+func (box *rig) awaitMessage(part string) {
+	box.t.Helper()
+	await(box.t, "a message that says "+part, func() bool {
+		return slices.ContainsFunc(box.Messages(), func(m fakeslack.Message) bool { return m.User == "" && strings.Contains(m.Shown, part) })
+	})
+}
+
 func TestBotThatLosesTheAPIServerSaysSo(t *testing.T) {
 	box := lease(t)
 	must(t, box.SetOutage(sandbox.ServiceAPI, true))
 	t.Cleanup(func() { must(t, box.SetOutage(sandbox.ServiceAPI, false)) })
 	box.awaitStatus("It has lost its Lease")
+	box.awaitMessage("the bot is blind")
 	must(t, box.SetOutage(sandbox.ServiceAPI, false))
+	box.awaitMessage("the bot can see again")
 	box.awaitStatus("no open incidents")
 }
 
