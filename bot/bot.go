@@ -44,12 +44,15 @@ type Config struct {
 // Bot is a connection to one Slack workspace.
 type Bot struct {
 	config    Config
+	client    *pacedClient
 	api       *slack.Client
 	self      atomic.Pointer[slack.AuthTestResponse]
 	accounts  cache[Member]
 	groups    cache[[]string]
 	userNames cache[string]
-	events    seenEvents
+	events    recent[struct{}]
+	receipts  recent[*receipt]
+	door      *door
 }
 
 var (
@@ -69,11 +72,16 @@ func New(config Config) (*Bot, error) {
 		return nil, err
 	}
 	client := &pacedClient{called: config.Called, mayWrite: config.MayWrite, client: &http.Client{Timeout: callTimeout}}
-	return &Bot{config: config, api: slack.New(config.BotToken,
-		slack.OptionAppLevelToken(config.AppToken),
-		slack.OptionAPIURL(config.APIURL),
-		slack.OptionHTTPClient(client),
-	)}, nil
+	return &Bot{config: config, client: client, api: config.api(client), door: newDoor()}, nil
+}
+
+type doer interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+// api leaves slack-go's retries off, since they can post twice, and its debugging, which logs messages and shortens sockets.
+func (c Config) api(client doer) *slack.Client {
+	return slack.New(c.BotToken, slack.OptionAppLevelToken(c.AppToken), slack.OptionAPIURL(c.APIURL), slack.OptionHTTPClient(client))
 }
 
 func (c Config) validate() error {

@@ -3,8 +3,10 @@ package bot
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/slack-go/slack"
 )
@@ -63,7 +65,7 @@ func (in interaction) click() (click Click, understood bool) {
 	case in.submitted():
 		click.Action, click.Value = Action(in.View.CallbackID), in.View.PrivateMetadata
 		if in.View.State != nil {
-			click.Text = clip(in.View.State.Values[inputID][inputID].Value, maxTyped)
+			click.Text = in.View.State.Values[inputID][inputID].Value
 		}
 	case in.Type == slack.InteractionTypeBlockActions && len(actions) > 0 && !strings.HasPrefix(actions[0].ActionID, linkAction):
 		click.Action, click.Value = Action(actions[0].ActionID), actions[0].Value
@@ -71,6 +73,17 @@ func (in interaction) click() (click Click, understood bool) {
 		return click, false
 	}
 	return click, true
+}
+
+// oversize refuses what no button or form of the bot's can have sent. Cut short, it might mean something else.
+func (c Click) oversize() *Refusal {
+	switch {
+	case len(c.Value) > maxValue:
+		return &Refusal{Text: fmt.Sprintf("Nothing was done. A button's value has at most %d bytes.", maxValue)}
+	case utf8.RuneCountInString(c.Text) > maxTyped:
+		return &Refusal{Text: fmt.Sprintf("That is too long. Write at most %d characters.", maxTyped)}
+	}
+	return nil
 }
 
 // interact acks after the handler, so that a click which Slack shows as taken is on file. A handler
@@ -81,14 +94,19 @@ func (s *session) interact(ctx context.Context, in interaction) {
 		s.ack(ctx, in.envelope, nil)
 		return
 	}
+	leave, no := s.admit(click.lane())
+	if no != nil {
+		if !s.ackClick(ctx, in, &no.Refusal) {
+			s.turnAway(ctx, s.clicker(in), no)
+		}
+		return
+	}
+	defer leave()
+
 	inTime := s.ackIfLate(ctx, in.envelope, nil)
 	answer := s.handle(ctx, in, click)
-	if inTime() {
-		var objection any
-		if in.submitted() && in.takesPayload && answer.Refusal != nil {
-			objection, answer.Refusal = answer.Refusal.inputError(), nil
-		}
-		s.ack(ctx, in.envelope, objection)
+	if inTime() && s.ackClick(ctx, in, answer.Refusal) {
+		answer.Refusal = nil
 	}
 	s.reveal(Urgent(ctx), in, answer)
 	if in.fromHome() {
@@ -96,7 +114,19 @@ func (s *session) interact(ctx context.Context, in interaction) {
 	}
 }
 
+// ackClick reports whether the ack has told the refusal, as that of a form can.
+func (s *session) ackClick(ctx context.Context, in interaction, refusal *Refusal) (told bool) {
+	if in.submitted() && refusal != nil {
+		return s.ack(ctx, in.envelope, refusal.inputError())
+	}
+	s.ack(ctx, in.envelope, nil)
+	return false
+}
+
 func (s *session) handle(ctx context.Context, in interaction, click Click) Answer {
+	if refusal := click.oversize(); refusal != nil {
+		return Answer{Refusal: refusal}
+	}
 	ctx, cancel := context.WithDeadline(ctx, in.came.Add(handleWithin))
 	defer cancel()
 	click.Outsider = s.isOutsider(ctx, in.User.ID, in.User.TeamID)

@@ -12,32 +12,34 @@ const answerWithin = 20 * time.Second
 
 // command answers in the ack if the page is ready by then, and otherwise at the response URL.
 func (s *session) command(ctx context.Context, e envelope, typed *slack.SlashCommand) {
-	inTime := s.ackIfLate(ctx, e, notice(ToneWaiting.emoji(), "Working on it…").response())
-	page := s.answerTyped(ctx, typed)
+	command, mistake := ParseCommand(typed.Text)
+	command.UserID, command.UserName, command.Channel = typed.UserID, typed.UserName, typed.ChannelID
 	to := s.atResponseURL(typed.UserID, typed.ResponseURL)
-	answer := s.sheet(page, restInDM).draw(messageFrame) // a long page takes time too
-	switch acking := inTime(); {
-	case acking && e.takesPayload:
-		s.ack(ctx, e, answer.response())
-		if answer.cut {
-			s.sendRest(ctx, to, page)
+	leave, no := s.admit(command.lane())
+	if no != nil {
+		if !s.ack(ctx, e, no.render().response()) {
+			s.turnAway(ctx, to, no)
 		}
-	case acking:
-		s.ack(ctx, e, nil)
-		fallthrough
-	default:
+		return
+	}
+	defer leave()
+
+	inTime := s.ackIfLate(ctx, e, notice(ToneWaiting.emoji(), "Working on it…").response())
+	page := s.answerTyped(ctx, typed, command, mistake)
+	answer := s.sheet(page, restInDM).draw(messageFrame) // a long page takes time too
+	if inAck := inTime() && s.ack(ctx, e, answer.response()); !inAck {
 		s.tellPage(ctx, to, page)
+	} else if answer.cut {
+		s.sendRest(ctx, to, page)
 	}
 }
 
-func (s *session) answerTyped(ctx context.Context, typed *slack.SlashCommand) Page {
+func (s *session) answerTyped(ctx context.Context, typed *slack.SlashCommand, command Command, mistake error) Page {
 	if typed.Command != s.config.Command {
 		return Page{Headline: "that is not this bot's command", Subline: Say(
 			Text("It answers to "), Code(s.config.Command), Text(". If it should answer to "), Code(typed.Command), Text(", change the command in its settings."),
 		)}
 	}
-	command, mistake := ParseCommand(typed.Text)
-	command.UserID, command.UserName, command.Channel = typed.UserID, typed.UserName, typed.ChannelID
 	command.Outsider = s.isOutsider(ctx, typed.UserID, typed.TeamID)
 	return s.run(ctx, command, mistake)
 }

@@ -22,7 +22,7 @@ func (e *SetupError) Unwrap() error { return e.kind }
 // ErrChannel matches the *SetupError for a channel that is unknown, archived or closed to the bot.
 var ErrChannel = errors.New("the bot cannot post to the channel")
 
-// ErrMessageGone means that the message has been deleted.
+// ErrMessageGone means that the message has been deleted, or was posted by an app that the bot no longer is.
 var ErrMessageGone = errors.New("the message is gone from Slack")
 
 // slack-go takes {"ok":false} with no error code, and {}, for success.
@@ -57,7 +57,9 @@ func (b *Bot) explain(err error) error {
 		return setupErrorf("Slack rejected the bot token (%s). %s", code, fixBotToken)
 	case code == "missing_scope":
 		return missingScope(refusal.Needed)
-	case code == "message_not_found" || code == "thread_not_found":
+	case code == "edit_window_closed":
+		return setupErrorf("the Slack workspace no longer lets this message be edited. Allow editing at any time in its permissions")
+	case code == "message_not_found" || code == "thread_not_found" || code == "cant_update_message":
 		return ErrMessageGone
 	}
 	if len(refusal.ResponseMetadata.Messages) == 0 {
@@ -74,9 +76,9 @@ func (b *Bot) explainIn(channel string, err error) error {
 		format = "Slack knows no channel %s that the bot can see. " + fixChannel + "; if the channel is private, invite the bot to it"
 	case "not_in_channel":
 		format = "the bot is not a member of the Slack channel %s. Add it there with /invite"
-	case "is_archived":
+	case "is_archived", "is_inactive":
 		format = "the Slack channel %s is archived. Unarchive it, or choose another"
-	case "restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel":
+	case "restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel", "restricted_action_non_threadable_channel":
 		format = "the bot may not post in the Slack channel %s. Change its posting permissions, or choose another"
 	default:
 		return b.explain(err)
@@ -94,7 +96,7 @@ func confirmed(id string, err error) error {
 
 func explainAppToken(err error) error {
 	refusal, refused := errors.AsType[slack.SlackErrorResponse](err)
-	if refused && (slices.Contains(tokenRefusals, refusal.Err) || refusal.Err == "missing_scope") {
+	if refused && (slices.Contains(tokenRefusals, refusal.Err) || refusal.Err == "missing_scope" || refusal.Err == "forbidden_team") {
 		return setupErrorf("Slack rejected the app token (%s). %s", refusal.Err, fixAppToken)
 	}
 	return err

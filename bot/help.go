@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const helpVerb = "help"
+const (
+	helpVerb  = "help"
+	pauseVerb = "pause"
+)
 
 // usage is a verb as help shows it.
 type usage struct {
@@ -25,7 +28,7 @@ var usages = []usage{
 	{verb: "digest", does: "the digest as it stands"},
 	{verb: helpVerb, does: "this list"},
 	{verb: "heal", args: "NODE OPERATION", does: "ask for a repair, with the usual guards and approvals", changes: true},
-	{verb: "pause", args: "[DURATION] [REASON]", does: "the emergency stop", changes: true},
+	{verb: pauseVerb, args: "[DURATION] [REASON]", does: "the emergency stop", changes: true},
 	{verb: "resume", does: "end the pause", changes: true},
 	{verb: "snooze", args: "NODE DURATION", does: "leave a node alone for a while", changes: true},
 	{verb: "unsnooze", args: "NODE", does: "end the snooze", changes: true},

@@ -24,6 +24,14 @@ func (b *Bot) RefreshHome(ctx context.Context, userID string, page Page) error {
 	return confirmed(published.ID, nil)
 }
 
+// homeOpened leaves the tab as it is in a flood.
+func (s *session) homeOpened(ctx context.Context, userID string) {
+	if leave, no := s.admit(lane{userID: userID}); no == nil {
+		defer leave()
+		s.drawHome(ctx, userID)
+	}
+}
+
 func (s *session) drawHome(ctx context.Context, userID string) {
 	if s.handlers.Home == nil {
 		return

@@ -14,21 +14,35 @@ import (
 // rememberNames can be long, since a name is only for the record.
 const rememberNames = time.Hour
 
+type mentionEvent struct {
+	*slackevents.AppMentionEvent
+	callback *slackevents.EventsAPICallbackEvent
+	// maybeDone is set for a retry whose first try may have gone to the bot before a restart, or to the last leader.
+	maybeDone bool
+}
+
 // mentioned answers in the mention's thread. Correcting an old message does not run it again.
-func (s *session) mentioned(ctx context.Context, event *slackevents.AppMentionEvent, callback *slackevents.EventsAPICallbackEvent) {
+func (s *session) mentioned(ctx context.Context, event mentionEvent) {
 	if event.BotID != "" || event.User == "" || event.User == s.workspace.UserID || event.Edited != nil {
 		return
 	}
 	text, leads := afterMention(event.Text, s.workspace.UserID)
 	command, mistake := ParseCommand(text)
-	command.UserID, command.UserName = event.User, s.userName(ctx, event.User)
-	command.Channel, command.ThreadTS, command.Mention = event.Channel, event.ThreadTimeStamp, true
-	command.Outsider = s.mentionedByOutsider(ctx, event, callback)
-
+	command.UserID, command.Channel, command.ThreadTS, command.Mention = event.User, event.Channel, event.ThreadTimeStamp, true
 	author := s.inChannel(event.User, Ref{event.Channel, event.ThreadTimeStamp})
+	leave, no := s.admit(command.lane())
+	if no != nil {
+		s.turnAway(ctx, author, no)
+		return
+	}
+	defer leave()
+	command.UserName, command.Outsider = s.userName(ctx, event.User), s.mentionedByOutsider(ctx, event)
+
 	// "Try @noderepair pause" is talk about the bot.
 	aside := !leads && (mistake != nil || slices.ContainsFunc(usages, func(u usage) bool { return u.verb == command.Verb && u.changes }))
 	switch {
+	case event.maybeDone:
+		s.tell(ctx, author, notice("ℹ️", "The bot has just restarted, and cannot tell if it did that. If you got no answer, say it again.").draw)
 	case command.Outsider:
 		s.run(ctx, command, mistake)
 		s.tell(ctx, author, membersOnly.render().draw)
@@ -69,11 +83,11 @@ func afterMention(text, userID string) (after string, leads bool) {
 }
 
 // mentionedByOutsider goes by user_team. In a shared channel the event's other teams can be ours although the author's is not.
-func (s *session) mentionedByOutsider(ctx context.Context, event *slackevents.AppMentionEvent, callback *slackevents.EventsAPICallbackEvent) bool {
-	if event.UserTeam == "" && callback.IsExtSharedChannel {
+func (s *session) mentionedByOutsider(ctx context.Context, event mentionEvent) bool {
+	if event.UserTeam == "" && event.callback.IsExtSharedChannel {
 		return s.slackSaysOutsider(ctx, event.User)
 	}
-	return s.isOutsider(ctx, event.User, cmp.Or(event.UserTeam, callback.TeamID))
+	return s.isOutsider(ctx, event.User, cmp.Or(event.UserTeam, event.callback.TeamID))
 }
 
 // userName falls back on the id, which is all that an event holds.

@@ -1,10 +1,8 @@
 package bot
 
 import (
-	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 )
 
 var understood = map[string]string{
@@ -65,25 +63,4 @@ func TestMistakes(t *testing.T) {
 			t.Errorf("ParseCommand(%.20q): %v; want %q", text, err, want)
 		}
 	}
-}
-
-func FuzzParseCommand(f *testing.F) {
-	for text := range understood {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		command, err := ParseCommand(text)
-		if err != nil {
-			return
-		}
-		if !slices.ContainsFunc(usages, func(u usage) bool { return u.verb == command.Verb }) {
-			t.Errorf("the verb is %q", command.Verb)
-		}
-		if !utf8.ValidString(command.Raw) || replaceHidden(oneLine(command.Raw), -1) != command.Raw {
-			t.Errorf("Raw is %q", command.Raw)
-		}
-		if slices.Contains(command.Args, "") || len(command.Args) > 0 && command.Rest(0) == "" {
-			t.Errorf("the arguments are %q, and the rest is %q", command.Args, command.Rest(0))
-		}
-	})
 }

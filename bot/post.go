@@ -102,5 +102,5 @@ func (b *Bot) update(ctx context.Context, at Ref, draw drawing, options ...slack
 // Link returns the address of a message.
 func (b *Bot) Link(ctx context.Context, at Ref) (string, error) {
 	url, err := b.api.GetPermalinkContext(ctx, &slack.PermalinkParameters{Channel: at.Channel, Ts: at.TS})
-	return url, b.explainIn(at.Channel, err)
+	return url, b.explainIn(at.Channel, confirmed(url, err))
 }

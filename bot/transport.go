@@ -3,16 +3,29 @@ package bot
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"path"
 	"strconv"
 	"sync"
 	"time"
 )
 
-const postMethod = "chat.postMessage"
+const (
+	postMethod = "chat.postMessage"
+	// maxReply holds a page of history in which every message is as long as Slack allows.
+	maxReply = 16 << 20
+	// maxRetryAfter keeps one wild header from silencing a method for good.
+	maxRetryAfter = 10 * time.Minute
+)
+
+var (
+	errLongReply = fmt.Errorf("a reply from Slack was refused for being over %d MiB", maxReply>>20)
+	errNoAnswer  = fmt.Errorf("no answer came from Slack within %s", callTimeout)
+)
 
 // Slack publishes its rates but not its bursts. Where a burst proves too large, a 429 ends it.
 var (
@@ -23,8 +36,7 @@ var (
 )
 
 var allowances = map[string]allowance{
-	// slack-go redials a socket that ended with no pause at all.
-	"apps.connections.open":        {perMinute: 30, burst: 3},
+	"apps.connections.open":        {perMinute: 30, burst: 15},
 	"auth.test":                    hundreds,
 	"chat.getPermalink":            hundreds,
 	"chat.postEphemeral":           tier4,
@@ -55,41 +67,68 @@ type budgetKey struct{ method, channel string }
 
 func (c *pacedClient) Do(request *http.Request) (*http.Response, error) {
 	limit := c.budgetFor(request)
-	if limit != nil {
-		if err := limit.spend(request.Context()); err != nil {
-			return nil, err
-		}
+	if limit == nil {
+		return c.client.Do(request)
+	}
+	if err := limit.spend(request.Context()); err != nil {
+		return nil, err
 	}
 	if c.fences(request) {
 		return nil, errFenced
 	}
-	response, err := c.client.Do(request)
-	if limit == nil {
-		return response, err
-	}
-	if c.called != nil && request.Context().Err() == nil {
-		c.called(err == nil && saysOK(response))
-	}
-	if err != nil || response.StatusCode != http.StatusTooManyRequests {
-		return response, err
-	}
-	defer response.Body.Close()
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	wait := time.Duration(max(seconds, 1)) * time.Second
-	limit.backOff(wait)
-	return nil, &BusyError{Method: limit.method, Wait: wait}
+	return c.call(request, limit)
 }
 
-// saysOK looks at the body and leaves it to be read, since Slack refuses most calls with a 200.
-func saysOK(response *http.Response) bool {
-	var seen bytes.Buffer
-	var reply struct{ OK bool }
-	err := json.NewDecoder(io.TeeReader(response.Body, &seen)).Decode(&reply)
-	response.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(&seen, response.Body), response.Body}
-	return err == nil && reply.OK
+// call fails on the replies that slack-go would misread.
+func (c *pacedClient) call(request *http.Request, limit *budget) (*http.Response, error) {
+	response, err := c.client.Do(request)
+	var said outcome
+	if err == nil {
+		said, err = readReply(response)
+	}
+	if c.called != nil && request.Context().Err() == nil {
+		c.called(said.OK)
+	}
+	switch {
+	case os.IsTimeout(err) && request.Context().Err() == nil:
+		return nil, errNoAnswer
+	case err != nil:
+		return nil, err
+	case response.StatusCode == http.StatusTooManyRequests || said.Error == "ratelimited" || said.Error == "rate_limited":
+		wait := retryAfter(response.Header)
+		limit.backOff(wait)
+		return nil, &BusyError{Method: limit.method, Wait: wait}
+	case response.StatusCode == http.StatusOK && !said.OK && said.Error == "":
+		return nil, errEmptyReply
+	}
+	return response, nil
+}
+
+// outcome is what every reply says, since Slack refuses most calls with a 200. It is empty for one that is not JSON.
+type outcome struct {
+	OK    bool   `json:"ok"`
+	Error string `json:"error"`
+}
+
+// readReply takes in the whole body, and leaves it to be read again.
+func readReply(response *http.Response) (said outcome, err error) {
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	switch {
+	case err != nil:
+		return said, fmt.Errorf("the reply from Slack broke off: %w", err)
+	case len(body) > maxReply:
+		return said, errLongReply
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	_ = json.Unmarshal(body, &said)
+	return said, nil
+}
+
+// retryAfter is a second where Slack does not say.
+func retryAfter(header http.Header) time.Duration {
+	seconds, _ := strconv.Atoi(header.Get("Retry-After"))
+	return time.Duration(min(max(seconds, 1), int(maxRetryAfter.Seconds()))) * time.Second
 }
 
 // budgetFor returns nil for what is no method, which is the body of an upload.

@@ -32,7 +32,7 @@ var (
 
 // cluster is an Engine that keeps a list of the changes that it was asked for.
 type cluster struct {
-	t     *testing.T
+	t     testing.TB
 	desk  *Desk
 	nodes map[string]*corev1.Node
 	rules *policy.Rules
@@ -45,7 +45,7 @@ type cluster struct {
 	verdicts   int
 }
 
-func newCluster(t *testing.T, names ...string) *cluster {
+func newCluster(t testing.TB, names ...string) *cluster {
 	t.Helper()
 	db, err := store.Open(filepath.Join(t.TempDir(), "state.db"))
 	must(t, err)
@@ -64,7 +64,7 @@ func newCluster(t *testing.T, names ...string) *cluster {
 	return c
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

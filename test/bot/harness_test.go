@@ -20,8 +20,9 @@ const patience = 20 * time.Second
 
 type workspace struct {
 	*fakeslack.Server
-	t   *testing.T
-	bot *bot.Bot
+	t      *testing.T
+	bot    *bot.Bot
+	config bot.Config
 	// replaced holds, by method, an http.HandlerFunc that answers in the stand-in's place.
 	replaced sync.Map
 	card     bot.Ref
@@ -30,20 +31,33 @@ type workspace struct {
 func newWorkspace(t *testing.T) *workspace {
 	t.Helper()
 	t.Parallel()
+	return workspaceOn(t, httptest.NewUnstartedServer(nil))
+}
+
+func workspaceOn(t *testing.T, server *httptest.Server) *workspace {
+	t.Helper()
 	slack, err := fakeslack.New(fakeslack.Config{Manifest: deploy.SlackManifest})
 	must(t, err)
 	w := &workspace{Server: slack, t: t}
-	server := httptest.NewServer(http.HandlerFunc(w.route))
+	server.Config.Handler = http.HandlerFunc(w.route)
+	server.Start()
 	t.Cleanup(func() {
 		slack.Close()
 		server.Close()
 	})
-	w.bot, err = bot.New(bot.Config{
+	w.config = bot.Config{
 		BotToken: fakeslack.BotToken, AppToken: fakeslack.AppToken, Channel: fakeslack.Channel,
 		Cluster: "prod", APIURL: server.URL + "/api/", Log: slog.New(slog.DiscardHandler),
-	})
-	must(t, err)
+	}
+	w.renew()
 	return w
+}
+
+// renew replaces the bot with one that has w.config and remembers nothing.
+func (w *workspace) renew() {
+	var err error
+	w.bot, err = bot.New(w.config)
+	must(w.t, err)
 }
 
 func (w *workspace) route(response http.ResponseWriter, request *http.Request) {
@@ -67,16 +81,21 @@ func (w *workspace) serve(click func(context.Context, bot.Click) bot.Answer) {
 	w.serveAll(bot.Handlers{Click: click})
 }
 
-func (w *workspace) serveAll(handlers bot.Handlers) {
+func (w *workspace) serveAll(handlers bot.Handlers) (stop func()) {
 	var err error
 	w.card, err = w.bot.PostCard(w.t.Context(), bot.Card{Headline: "a card"})
 	must(w.t, err)
+	ctx, cancel := context.WithCancel(w.t.Context())
 	var serving sync.WaitGroup
-	serving.Go(func() { w.bot.Serve(w.t.Context(), handlers) })
+	serving.Go(func() { w.bot.Serve(ctx, handlers) })
 	w.t.Cleanup(func() {
 		serving.Wait()
 		w.wantNoViolations()
 	})
+	return func() {
+		cancel()
+		serving.Wait()
+	}
 }
 
 func (w *workspace) wantNoViolations() {

@@ -4,8 +4,10 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/gorilla/websocket"
+	"github.com/slack-go/slack"
 
 	"github.com/noderepair/noderepair/test/internal/fakeslack"
 )
@@ -73,4 +75,42 @@ func TestOneMessageWithBlocksIsRefused(t *testing.T) {
 	w.post(say("ask", card("may I?")))
 	equal(t, "messages", len(w.Messages()), 2)
 	w.wantViolations()
+}
+
+func TestCallsOnADeletedMessageOrAnArchivedChannelFailWithoutBlame(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	ts := w.post(say("card"))
+	equal(t, "deleted twice", []bool{w.DeleteMessage(ts), w.DeleteMessage(ts)}, []bool{true, false})
+	wantCode(t, w.update(ts, say("edit")), "message_not_found")
+	_, err := w.tryPost(say("reply", slack.MsgOptionTS(ts)))
+	wantCode(t, err, "thread_not_found")
+	w.SetArchived(fakeslack.Channel, true)
+	_, err = w.tryPost(say("card"))
+	wantCode(t, err, "is_archived")
+	w.SetArchived(fakeslack.Channel, false)
+	wantCode(t, w.update("1.000001", say("never was")), "message_not_found")
+	w.wantViolations("message_not_found")
+}
+
+func TestEachCopyOfARepeatedEnvelopeNeedsAnAck(t *testing.T) {
+	w := start(t, fakeslack.Config{})
+	l, ts := w.connect(), w.post(say("card"))
+	w.RepeatNextEnvelope()
+	f, done := w.click(l, ts)
+	equal(t, "the second copy", l.next(), f)
+	for range 3 {
+		l.ack(f.EnvelopeID, "null")
+	}
+	must(t, <-done)
+	w.ackedClick(l, ts)
+	w.wantViolations("already acked")
+}
+
+func TestASocketThatAnswersNoPingsIsDropped(t *testing.T) {
+	w := start(t, fakeslack.Config{PingInterval: time.Millisecond, PongTimeout: 3 * time.Millisecond})
+	l := w.connect()
+	l.SetPingHandler(func(string) error { return nil })
+	if _, _, err := l.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseAbnormalClosure) {
+		t.Errorf("got %v, want a dropped socket", err)
+	}
 }
