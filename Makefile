@@ -20,7 +20,7 @@ override NODEREPAIR_TOOLS := $(CURDIR)/$(NODEREPAIR_TOOLS)
 export NODEREPAIR_TOOLS
 endif
 
-.PHONY: help build image dist demo test mutants lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
+.PHONY: help build image dist demo test chaos mutants lint lint-go lint-modules lint-generated lint-scripts lint-chart generate clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -48,6 +48,13 @@ test: ## Run every test, with the race detector
 	$(FETCH_TOOLS)
 	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go test -race -count=1 -vet=off -parallel 8 -timeout 15m ./...
 	go -C tools test -race -vet=off ./...
+
+# KILLS is for each seed, so the long run is: make chaos SEEDS=20
+chaos: export GOGC ?= 400
+chaos: ## Kill, freeze and cut off two bots, and judge the promises; takes minutes (optional: SEEDS=6 SEED=1 KILLS=25 PARALLEL=4 PLANT=double-start)
+	$(FETCH_TOOLS)
+	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go run ./test/cmd/chaos $(addprefix --seeds=,$(SEEDS)) $(addprefix --seed=,$(SEED)) \
+		$(addprefix --kills=,$(KILLS)) $(addprefix --parallel=,$(PARALLEL)) $(addprefix --plant=,$(PLANT))
 
 mutants: ## Take out each guard in turn and see a test go red; takes minutes (optional: ONLY="expiry parked")
 	go run ./test/cmd/mutate $(ONLY)
@@ -79,8 +86,8 @@ generate: $(CONTROLLER_GEN) ## Regenerate the deep copies and the CRDs from api/
 	rm -rf $(CRDS)
 	$(call generate,$(API),$(CRDS))
 
-clean: ## Remove the binaries, dist/, the demo's state and the Go tools
-	rm -rf bin dist .demo .tools
+clean: ## Remove the binaries, dist/, the demo's state, the chaos logs and the Go tools
+	rm -rf bin dist .demo .chaos .tools
 
 $(CONTROLLER_GEN):
 	GOBIN="$(CURDIR)/$(@D)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -194,6 +194,7 @@ func (s *Sandbox) botFlags() []string {
 		"--resume-interval=500ms",
 		"--boot-timeout=20s",
 		"--lease-duration=" + LeaseDuration.String(),
+		"--peer-listen=" + DefaultListen,
 		// The API server does not let a node's creation time be set in the past.
 		"--join-grace=0s",
 	}

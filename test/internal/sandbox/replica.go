@@ -11,11 +11,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/test/internal/controlplane/process"
 )
-
-// LeaseName names the Lease, in Namespace, that picks the leader.
-const LeaseName = "noderepair"
 
 var loggedIdentity = regexp.MustCompile(`"msg":"waiting to lead".*"identity":"([^"]+)"`)
 
@@ -145,7 +143,7 @@ func (r *Replica) Identity() (identity string) {
 
 // Leads reports whether the replica runs and the Lease names it.
 func (r *Replica) Leads(ctx context.Context) bool {
-	lease, err := r.box.Client.CoordinationV1().Leases(Namespace).Get(ctx, LeaseName, metav1.GetOptions{})
+	lease, err := r.box.Client.CoordinationV1().Leases(Namespace).Get(ctx, v1beta1.LeaseName, metav1.GetOptions{})
 	if err != nil || lease.Spec.HolderIdentity == nil || *lease.Spec.HolderIdentity == "" {
 		return false
 	}
