@@ -3,12 +3,12 @@ package digest
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/noderepair/noderepair/bot"
+	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/store"
 )
 
@@ -30,6 +30,8 @@ type mark struct {
 	Covered time.Time `json:"covered"`
 	// Began is when the mark was made.
 	Began time.Time `json:"began"`
+	// Posted is when the latest digest was posted, by Slack's clock.
+	Posted time.Time `json:"posted,omitzero"`
 	// Checked is set once the channel has told a first start from a lost file.
 	Checked bool `json:"checked,omitempty"`
 }
@@ -60,20 +62,38 @@ func (s *Sender) send(ctx context.Context, schedule Schedule, channel string) er
 		if channel != schedule.channel {
 			r.closedChannel = schedule.channel
 		}
-		if _, err := s.Slack.PostPage(ctx, channel, schedule.pageKey(owed[0]), r.page()); err != nil {
+		posted, err := s.Slack.PostPage(ctx, channel, schedule.pageKey(owed[0]), r.page())
+		if err != nil {
 			return err
 		}
-		m.Served, m.Covered = owed[0], now
+		m.Served, m.Covered, m.Posted = owed[0], now, timeOf(posted)
 	}
-	if m == stored {
+	if _, unsaved := s.unsaved[schedule.markKey()]; m == stored && !unsaved {
 		return nil
 	}
-	return store.Put(s.Store, schedule.markKey(), m)
+	return s.saveMark(schedule, m)
+}
+
+// saveMark keeps the mark in memory if it cannot be written, so that a full disk neither stops digests nor repeats them.
+func (s *Sender) saveMark(schedule Schedule, m mark) error {
+	err := store.Put(s.Store, schedule.markKey(), m)
+	switch {
+	case err == nil:
+		delete(s.unsaved, schedule.markKey())
+	case s.unsaved == nil:
+		s.unsaved = map[string]mark{schedule.markKey(): m}
+	default:
+		s.unsaved[schedule.markKey()] = m
+	}
+	return err
 }
 
 // loadMark stores a new mark before Slack is asked anything, so that a digest that falls due while Slack is down is owed.
 func (s *Sender) loadMark(schedule Schedule, now time.Time) (mark, error) {
 	m, err := store.Get[mark](s.Store, schedule.markKey())
+	if newer, unsaved := s.unsaved[schedule.markKey()]; unsaved {
+		m = newer
+	}
 	switch {
 	case err != nil:
 		return m, err
@@ -81,11 +101,12 @@ func (s *Sender) loadMark(schedule Schedule, now time.Time) (mark, error) {
 		m = mark{Served: now, Covered: now, Began: now}
 	case m.Served.After(now.Add(skew)):
 		// The clock has stepped far back, and waiting for it would lose every digest on the way.
-		m = mark{Served: now, Covered: now, Began: earliest(m.Began, now)}
+		m = mark{Served: now, Covered: now, Began: earliest(m.Began, now), Posted: m.Posted}
 	default:
 		return m, nil
 	}
-	return m, store.Put(s.Store, schedule.markKey(), m)
+	_ = s.saveMark(schedule, m) // send tries again, and reports a failure
+	return m, nil
 }
 
 // catchUp moves the mark to the newest digest in the channel that it does not know of.
@@ -97,19 +118,23 @@ func (s *Sender) catchUp(ctx context.Context, schedule Schedule, channel string,
 	m.Checked = true
 	for _, due := range schedule.lastTimes(lookBack, from, now) {
 		posted, found, err := s.Slack.FindPage(ctx, channel, schedule.pageKey(due), earliest(due, m.Covered).Add(-skew))
-		if _, refused := errors.AsType[*bot.SetupError](err); refused && !errors.Is(err, bot.ErrChannel) {
-			return m, nil // the channel's history cannot be read, and a digest that might be a repeat is better than none
+		if notify.Unreadable(err) {
+			return m, nil
 		}
 		if err != nil {
 			return m, err
 		}
-		if found {
-			m.Served, m.Covered = due, due
-			if seconds, err := strconv.ParseFloat(posted.TS, 64); err == nil {
-				m.Covered = earliest(time.Unix(int64(seconds), 0), now)
-			}
+		// A digest from well before the latest has this key only because the clock has gone back.
+		if at := timeOf(posted); found && !at.Before(m.Posted.Add(-day)) {
+			m.Served, m.Covered, m.Posted = due, earliest(at, now), at
 			break
 		}
 	}
 	return m, nil
+}
+
+// timeOf returns when Slack took a message, to the second.
+func timeOf(message bot.Ref) time.Time {
+	seconds, _ := strconv.ParseFloat(message.TS, 64) // package bot returns no Ref without a timestamp
+	return time.Unix(int64(seconds), 0)
 }

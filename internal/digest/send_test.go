@@ -70,6 +70,18 @@ func TestNoDigestIsDoubledOrLost(t *testing.T) {
 			w.slackAhead = 0
 			w.at(11, 33)
 		}, []string{first, "Mon 10:00 since 2 Mar 09:", second}},
+		"a year back, to days that have had their digests": {func(w *world) {
+			w.at(0, 9, 33, 364*24+9)
+			w.slackAhead = 364 * day
+			w.at(10, 33, 34)
+		}, []string{first, second, "Mon 09:00 since 3 Mar 09:", "Tue 09:00 since Mon 10:00"}},
+		"a year back for a while": {func(w *world) {
+			w.at(0, 9)
+			w.slackAhead = 364 * day
+			w.at(10 - 364*24)
+			w.slackAhead = 0
+			w.at(11, 33)
+		}, []string{first, second}},
 		"a preview": {func(w *world) {
 			w.at(0, 9, 20)
 			page, err := w.Preview(w.t.Context())

@@ -35,7 +35,7 @@ type Slack interface {
 	FindPage(ctx context.Context, channel, key string, since time.Time) (bot.Ref, bool, error)
 }
 
-// Sender sends the digests, and records the bot's downtime. It keeps all its state in the store.
+// Sender sends the digests, and records the bot's downtime.
 type Sender struct {
 	Schedules []Schedule
 	Store     *store.Store
@@ -47,13 +47,16 @@ type Sender struct {
 	JoinGrace time.Duration
 	Now       func() time.Time
 	Log       *slog.Logger
+
+	// unsaved holds, by key, the marks that could not be written.
+	unsaved map[string]mark
 }
 
-// Run works until ctx ends, and is needed even with no schedules. It fails only if the
-// start or the stop cannot be recorded. A digest that cannot be sent is tried again.
+// Run works until ctx ends, and is needed even with no schedules. It never fails:
+// a digest that cannot be sent is tried again, and a full disk must not end the term.
 func (s *Sender) Run(ctx context.Context) error {
 	if err := s.recordStart(); err != nil {
-		return fmt.Errorf("cannot record the bot's start: %w", err)
+		s.Log.Warn("cannot record the bot's start, so a digest may miss its downtime", "error", err)
 	}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -69,7 +72,7 @@ func (s *Sender) Run(ctx context.Context) error {
 		}
 	}
 	if err := s.recordStop(); err != nil {
-		return fmt.Errorf("cannot record the bot's stop: %w", err)
+		s.Log.Warn("cannot record the bot's stop, so a digest may overstate its downtime", "error", err)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +42,10 @@ type world struct {
 type post struct {
 	channel, key, text string
 	at                 time.Time
+}
+
+func (p post) ref() bot.Ref {
+	return bot.Ref{Channel: p.channel, TS: fmt.Sprint(p.at.Unix(), ".000100")}
 }
 
 const closedChannel = "C0CLOSED"
@@ -90,16 +95,16 @@ func (w *world) PostPage(_ context.Context, channel, key string, page bot.Page) 
 	if w.loseReply {
 		return bot.Ref{}, errSlack
 	}
-	return bot.Ref{}, nil
+	return w.posts[len(w.posts)-1].ref(), nil
 }
 
 func (w *world) FindPage(_ context.Context, channel, key string, since time.Time) (bot.Ref, bool, error) {
 	if w.down {
 		return bot.Ref{}, false, errSlack
 	}
-	for _, p := range w.posts {
+	for _, p := range slices.Backward(w.posts) {
 		if p.channel == channel && p.key == key && !p.at.Before(since) {
-			return bot.Ref{Channel: channel, TS: fmt.Sprint(p.at.Unix(), ".000100")}, true, nil
+			return p.ref(), true, nil
 		}
 	}
 	return bot.Ref{}, false, nil

@@ -1,86 +1,104 @@
 package notify
 
 import (
-	"context"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/noderepair/noderepair/bot"
-	"github.com/noderepair/noderepair/internal/store"
+	"github.com/noderepair/noderepair/internal/incident"
 )
 
-// foundAtStart is how soon after the start an incident must open to be the fault that a lost card showed.
-const foundAtStart = 30 * time.Second
+// foundAgain is how soon after a card was closed its node's fault must be seen to count as the one that the card showed.
+const foundAgain = 30 * time.Second
 
-// sweep closes the open cards that the state file knows nothing of, so that no dead ask stays on show.
-func (n *Notifier) sweep(ctx context.Context) error {
-	cards, err := n.Slack.FindCards(ctx, "", n.started)
-	if err := n.unlessUnreadable(err); err != nil {
-		return err
-	}
-	for _, card := range cards {
-		if err := n.closeIfOrphan(ctx, card); err != nil {
-			return err
-		}
-	}
-	return nil
+// stray is a card of the bot's that is no incident's card, as far as the state file knows.
+type stray struct {
+	bot.PostedCard
+	// onFile is set if the file has the incident that the card names.
+	onFile bool
+	// abandoned is set if its channel is closed, and its incident has moved on to another.
+	abandoned bool
+	// closedAt is when the sweep closed it.
+	closedAt time.Time
 }
 
-func (n *Notifier) closeIfOrphan(ctx context.Context, card bot.PostedCard) error {
-	n.adopting.Lock()
-	defer n.adopting.Unlock()
-	if orphan, err := n.isOrphan(card); err != nil || !orphan || n.adopted[card.Ref] {
-		return err
-	}
-	card.Open, n.closed[card.Ref] = false, true
-	return n.heard(n.Slack.UpdateCard(ctx, card.Ref, bot.Card{
-		CardTag: card.CardTag, Tone: bot.ToneOver, Since: n.started,
-		Headline: "the record of " + card.Node + "'s incident was lost",
-		Labels:   []string{"Closed", "If the node is sick, it gets a card again"},
-	}))
+// strays holds the cards and the live notices that nothing on file accounts for, until they are adopted or closed.
+type strays struct {
+	mu sync.Mutex
+	// cards are newest first in each channel.
+	cards []stray
+	pages []bot.PostedPage
 }
 
-func (n *Notifier) isOrphan(card bot.PostedCard) (bool, error) {
-	if !card.Open {
-		return false, nil
+func (s *strays) add(card stray) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.index(card.Ref) < 0 {
+		s.cards = append(s.cards, card)
 	}
-	owner, err := n.Store.Incident(card.Incident)
-	return owner.ID == "", err
 }
 
-// adoptCard looks in the channel before each first post. It finds a card whose
-// post was never confirmed, and the node's card from before the state file was lost.
-func (d *delivery) adoptCard(ctx context.Context, channel string) error {
-	cards, err := d.Slack.FindCards(ctx, channel, d.inc.OpenedAt)
-	if err := d.unlessUnreadable(err); err != nil {
-		return err
-	}
-	for _, card := range cards {
-		if card.NodeUID != string(d.inc.Node.UID) {
-			continue
-		}
-		switch ours, err := d.claims(card); {
-		case err != nil:
-			return err
-		case ours:
-			d.sent = store.Delivery{Channel: card.Channel, TS: card.TS, Told: d.sent.Told, Unsure: true}
-			return d.save()
-		}
-	}
-	return nil
+func (s *strays) index(at bot.Ref) int {
+	return slices.IndexFunc(s.cards, func(card stray) bool { return card.Ref == at })
 }
 
-// claims reports whether a card of the node is the incident's own, or is inherited by it.
-func (d *delivery) claims(card bot.PostedCard) (bool, error) {
-	if card.Incident == d.inc.ID || d.inc.OpenedAt.Sub(d.started) >= foundAtStart {
-		return card.Incident == d.inc.ID, nil
+func (s *strays) has(at bot.Ref) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.index(at) >= 0
+}
+
+// adopt gives an incident that has no card its own stray one, or else the one that its node had under another id.
+func (s *strays) adopt(inc *incident.Incident, started time.Time) (bot.Ref, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.cards, func(card stray) bool { return card.Incident == inc.ID && !card.abandoned })
+	if i < 0 && (inc.Active() || !inc.OpenedAt.Before(started)) {
+		i = slices.IndexFunc(s.cards, func(card stray) bool { return card.passesTo(inc) })
 	}
-	d.adopting.Lock()
-	defer d.adopting.Unlock()
-	orphan, err := d.isOrphan(card)
-	if err != nil || !orphan && !d.closed[card.Ref] {
-		return false, err
+	if i < 0 {
+		return bot.Ref{}, false
 	}
-	delete(d.closed, card.Ref)
-	d.adopted[card.Ref] = true
-	return true, nil
+	at := s.cards[i].Ref
+	s.cards = slices.Delete(s.cards, i, i+1)
+	return at, true
+}
+
+func (card *stray) passesTo(inc *incident.Incident) bool {
+	return !card.onFile && card.NodeUID == string(inc.Node.UID) &&
+		(card.Open || !card.closedAt.IsZero() && inc.OpenedAt.Sub(card.closedAt) < foundAgain)
+}
+
+func (s *strays) open() []stray {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.cards), func(card stray) bool { return !card.Open })
+}
+
+func (s *strays) closed(at bot.Ref, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := s.index(at); i >= 0 {
+		s.cards[i].Open, s.cards[i].closedAt = false, now
+	}
+}
+
+func (s *strays) addPage(page bot.PostedPage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pages = append(s.pages, page)
+}
+
+// takePage hands over the newest notice of a kind.
+func (s *strays) takePage(kind string) (bot.PostedPage, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.pages, func(page bot.PostedPage) bool { return isNotice(page, kind) })
+	if i < 0 {
+		return bot.PostedPage{}, false
+	}
+	page := s.pages[i]
+	s.pages = slices.Delete(s.pages, i, i+1)
+	return page, true
 }

@@ -57,6 +57,23 @@ func problemButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
 	return nil
 }
 
+// The buttons with which a person says what became of a job whose result is unknown.
+const (
+	settleRan    bot.Action = "settle-ran"
+	settleNotRun bot.Action = "settle-not-run"
+)
+
+func settleButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
+	job := inc.Unsettled(p)
+	if job == "" {
+		return nil
+	}
+	ran, notRun := button(inc, job, settleRan, "It ran"), button(inc, job, settleNotRun, "It did not run")
+	ran.Confirm = "The step counts as run, and its repair slot is freed. If the node stays sick, the bot asks before the next step."
+	notRun.Confirm = "The step counts as not run, and its repair slot is freed. If the node stays sick, the bot asks to run the same step again."
+	return []bot.Button{ran, notRun}
+}
+
 func askButtons(inc *incident.Incident, p *incident.Problem) []bot.Button {
 	ask := p.Ask
 	answer := func(action bot.Action, label string) bot.Button { return button(inc, ask.ID, action, label) }

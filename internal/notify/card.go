@@ -47,7 +47,7 @@ func cardOf(inc *incident.Incident, snoozeTime time.Duration, notes cardNotes) b
 	lead := inc.Lead()
 	look := looks[lead.State]
 	card := bot.Card{
-		CardTag:  bot.CardTag{Incident: inc.ID, Node: inc.Node.Name, NodeUID: string(inc.Node.UID), Open: !lead.State.Ended()},
+		CardTag:  tagOf(inc),
 		Tone:     look.tone,
 		Headline: headline(&inc.Node, &lead),
 		Labels:   labels(inc, &lead),
@@ -69,6 +69,10 @@ func cardOf(inc *incident.Incident, snoozeTime time.Duration, notes cardNotes) b
 		card.Problems = append(card.Problems, shown)
 	}
 	return card
+}
+
+func tagOf(inc *incident.Incident) bot.CardTag {
+	return bot.CardTag{Incident: inc.ID, Node: inc.Node.Name, NodeUID: string(inc.Node.UID), Open: !inc.State().Ended()}
 }
 
 // byUrgency returns the problems that people have been told of.
@@ -124,7 +128,7 @@ func labels(inc *incident.Incident, lead *incident.Problem) []string {
 }
 
 func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
-	shown := bot.Problem{Cause: p.Summary, Evidence: p.Evidence, Status: p.Wait.Text, Until: p.Wait.Until, Warning: p.Mistake, Buttons: problemButtons(inc, p)}
+	shown := bot.Problem{Cause: p.Summary, Evidence: p.Evidence, Status: p.Wait.Text, Until: p.Wait.Until, Warning: p.Mistake, Buttons: slices.Concat(settleButtons(inc, p), problemButtons(inc, p))}
 	asksAboutDrain := p.State == incident.AwaitingApproval && p.Ask != nil && p.Ask.Drain != nil
 	for _, run := range inc.Runs {
 		// The question says all that the job which it is about would.

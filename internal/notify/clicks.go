@@ -19,6 +19,7 @@ var choices = map[bot.Action]approvals.Choice{
 	bot.Approve: approvals.Approve, bot.ApproveLater: approvals.ApproveLater, bot.Deny: approvals.Deny,
 	bot.AskAgain: approvals.Renew, bot.KeepWaiting: approvals.Postpone,
 	bot.Stop: incident.Stop, bot.AskNow: incident.AskNow, bot.DenyReason: incident.Explain,
+	settleRan: incident.Ran, settleNotRun: incident.NotRun,
 }
 
 var wishes = map[bot.Action]engine.WishVerb{

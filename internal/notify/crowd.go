@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/noderepair/noderepair/bot"
 )
 
 const (
@@ -170,6 +172,27 @@ func (c *crowd) review(now time.Time) (storm, []member) {
 	current := c.storm
 	current.Members = maps.Clone(current.Members)
 	return current, members
+}
+
+// gathered takes the storm that an earlier term has left.
+func (c *crowd) gathered(s storm) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.storm = s
+	c.storm.Members = maps.Clone(s.Members)
+}
+
+// cards returns the id of each open incident that has a card, by that card.
+func (c *crowd) cards() map[bot.Ref]string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cards := map[bot.Ref]string{}
+	for id, m := range c.members {
+		if m.hasCard() && m.open() {
+			cards[m.card] = id
+		}
+	}
+	return cards
 }
 
 // shown records where the storm's message is.

@@ -30,19 +30,29 @@ func (n *Notifier) load(incidentID string) (*delivery, error) {
 		return nil, err
 	}
 	d := &delivery{Notifier: n, id: incidentID, inc: &inc}
-	if d.sent, err = n.Store.Delivery(incidentID); err != nil {
+	if d.sent, err = n.deliveries.get(incidentID); err != nil {
 		return nil, err
 	}
+	d.adoptStray()
 	n.crowd.see(d.member(), n.Now())
 	n.notices.AddAfter(stormKey, n.Gather)
 	n.notices.AddAfter(heldKey, n.Gather)
 	return d, nil
 }
 
-func (d *delivery) save() error {
-	if err := d.Store.SaveDelivery(d.id, d.sent); err != nil {
-		return err
+func (d *delivery) adoptStray() {
+	if d.sent.TS != "" || !d.inc.Announced() {
+		return
 	}
+	if at, found := d.strays.adopt(d.inc, d.started); found {
+		d.sent = store.Delivery{Channel: at.Channel, TS: at.TS, Told: d.sent.Told}
+		d.deliveries.put(d.id, d.sent)
+		d.Changed(d.id)
+	}
+}
+
+func (d *delivery) save() error {
+	d.deliveries.put(d.id, d.sent)
 	_, err := d.load(d.id) // for the crowd
 	return err
 }
@@ -50,7 +60,10 @@ func (d *delivery) save() error {
 func (d *delivery) ref() bot.Ref { return bot.Ref{Channel: d.sent.Channel, TS: d.sent.TS} }
 
 // hasCard counts a card whose post was never confirmed, which must be found and kept current.
-func (d *delivery) hasCard() bool { return d.sent.TS != "" || d.sent.Unsure }
+func (d *delivery) hasCard() bool {
+	_, unconfirmed := d.unconfirmed.Load(d.id)
+	return d.sent.TS != "" || unconfirmed
+}
 
 // cardless reports an incident that needs no card: it is unannounced, or has ended inside a storm message.
 func (d *delivery) cardless() bool {
@@ -67,10 +80,15 @@ func (d *delivery) deliver(ctx context.Context, in lane) error {
 	} else if err = d.showCard(ctx); err == nil {
 		err = d.tellNews(ctx)
 	}
-	if d.cardIsLost(err) {
-		// The retry posts a new card, without the old thread but with its open asks.
-		d.sent = store.Delivery{Told: toldBeforeCalls(d.inc, d.sent.Told)}
-		return errors.Join(err, d.save())
+	switch gone := errors.Is(err, bot.ErrMessageGone); {
+	case gone && d.inc.State().Ended():
+		d.sent.Told = len(d.inc.Timeline) // whoever deleted the card is done with it
+		d.doubted.Delete(d.id)
+		err = d.save()
+	case gone:
+		return d.startOver()
+	case errors.Is(err, bot.ErrChannel) && d.sent.TS != "" && !d.Slack.IsDefault(d.sent.Channel):
+		return d.leaveChannel()
 	}
 	if err != nil || d.inc.ID == "" {
 		return err
@@ -78,9 +96,20 @@ func (d *delivery) deliver(ctx context.Context, in lane) error {
 	return d.Store.MarkDelivered(d.inc)
 }
 
-// cardIsLost reports that someone has deleted the card, or closed the rule's channel to the bot.
-func (d *delivery) cardIsLost(err error) bool {
-	return errors.Is(err, bot.ErrMessageGone) || errors.Is(err, bot.ErrChannel) && d.sent.TS != "" && d.sent.Channel == channelOf(d.inc)
+// startOver has a new card posted, without the old thread but with its open asks.
+func (d *delivery) startOver() error {
+	d.sent = store.Delivery{Told: toldBeforeCalls(d.inc, d.sent.Told)}
+	defer d.Changed(d.id)
+	return d.save()
+}
+
+// leaveChannel gives up a card whose channel is now closed to the bot. The sweep closes it if the channel ever opens.
+func (d *delivery) leaveChannel() error {
+	tag := tagOf(d.inc)
+	tag.Open = true
+	d.strays.add(stray{PostedCard: bot.PostedCard{Ref: d.ref(), CardTag: tag}, onFile: true, abandoned: true})
+	d.notices.Add(sweepKey)
+	return d.startOver()
 }
 
 // file records that the storm message stands in for the card.
@@ -93,6 +122,10 @@ func (d *delivery) file() error {
 }
 
 func (d *delivery) showCard(ctx context.Context) error {
+	// Slack may take a reply to a deleted card without complaint, so an edit goes before it.
+	if _, doubted := d.doubted.LoadAndDelete(d.id); doubted || len(d.untold()) > 0 {
+		d.sent.Card = ""
+	}
 	if d.sent.TS == "" {
 		if err := d.openCard(ctx); err != nil {
 			return err
@@ -104,6 +137,7 @@ func (d *delivery) showCard(ctx context.Context) error {
 	}
 	if hash := hashOf(card); hash != d.sent.Card {
 		if err := d.heard(d.Slack.UpdateCard(ctx, d.ref(), card)); err != nil {
+			d.doubted.Store(d.id, true)
 			return err
 		}
 		d.sent.Card = hash
@@ -125,7 +159,7 @@ func (d *delivery) card(channel string) (bot.Card, error) {
 		return bot.Card{}, err
 	}
 	if wanted := channelOf(d.inc); wanted != "" && wanted != channel {
-		notes.warning, err = d.refused.warning(wanted)
+		notes.warning, err = d.warningAbout(wanted)
 	}
 	return cardOf(d.inc, d.SnoozeTime, notes), err
 }

@@ -37,6 +37,13 @@ func (h *health) heard(err error) error {
 	return err
 }
 
+// hadNoEffect reports a post that Slack has certainly not taken.
+func hadNoEffect(err error) bool {
+	_, busy := errors.AsType[*bot.BusyError](err)
+	_, refused := errors.AsType[*bot.SetupError](err)
+	return busy || refused
+}
+
 // numbers are the ports and times by which repeats of one failure differ.
 var numbers = regexp.MustCompile(`\d+`)
 

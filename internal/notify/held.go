@@ -7,7 +7,6 @@ import (
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
-	"github.com/noderepair/noderepair/internal/store"
 )
 
 // spell is a time during which a storm guard holds repairs. It is stored as a mark.
@@ -22,20 +21,22 @@ type spell struct {
 func (n *Notifier) tellHeld(ctx context.Context) error {
 	now := n.Now()
 	held, stormTells := n.crowd.held(now)
-	told, err := store.Get[spell](n.Store, heldKey)
+	told, err := n.spells.get(heldKey)
 	switch {
 	case err != nil || len(held) == 0 && told == (spell{}):
 		return err
 	case len(held) == 0:
-		return n.Store.Delete(heldKey)
+		n.spells.put(heldKey, spell{})
+		return nil
 	case told.Told:
 		return nil
 	case stormTells:
-		return store.Put(n.Store, heldKey, spell{Told: true})
+		n.spells.put(heldKey, spell{Told: true})
+		return nil
 	}
-	i := slices.IndexFunc(held, func(m member) bool { return m.hasCard && m.id == told.Incident })
+	i := slices.IndexFunc(held, func(m member) bool { return m.hasCard() && m.id == told.Incident })
 	if i < 0 {
-		if i = slices.IndexFunc(held, func(m member) bool { return m.hasCard && m.isHeldBack() }); i < 0 {
+		if i = slices.IndexFunc(held, func(m member) bool { return m.hasCard() && m.isHeldBack() }); i < 0 {
 			return nil
 		}
 		if wait := held[i].heldSince.Add(2 * n.Gather).Sub(now); wait > 0 {
@@ -43,9 +44,7 @@ func (n *Notifier) tellHeld(ctx context.Context) error {
 			return nil
 		}
 		told = spell{notice: newNotice(heldKey, now), Incident: held[i].id}
-		if err := store.Put(n.Store, heldKey, told); err != nil {
-			return err
-		}
+		n.spells.put(heldKey, told)
 	}
 	return n.postHeld(bot.Urgent(ctx), told, holdOf(held))
 }
@@ -60,16 +59,16 @@ func (n *Notifier) postHeld(ctx context.Context, told spell, why string) error {
 	if err != nil {
 		return err
 	}
-	present, err := n.Slack.ReplyKeys(ctx, d.ref())
-	if err := n.unlessUnreadable(err); err != nil {
-		return err
-	}
-	if !slices.Contains(present, told.Key) {
-		reply := bot.Reply{Key: told.Key, Tone: bot.ToneAlarm, Text: "Repairs are held. " + why, Mention: n.approversOf(d.inc.Lead().Approvers)}
-		if err := n.heard(n.Slack.PostReply(ctx, d.ref(), reply)); err != nil {
-			return err
+	err = n.postIn(ctx, d.ref(), func(t *thread) []bot.Reply {
+		// A spell that is found soon after the start may be one that an earlier leader has told of.
+		if t.holds(told.Key) || t.endsAlike(told.Key) && told.Since.Sub(n.started) < sweepPatience {
+			return nil
 		}
+		return []bot.Reply{{Key: told.Key, Tone: bot.ToneAlarm, Text: "Repairs are held. " + why, Mention: n.approversOf(d.inc.Lead().Approvers)}}
+	})
+	if err == nil {
+		told.Told = true
+		n.spells.put(heldKey, told)
 	}
-	told.Told = true
-	return store.Put(n.Store, heldKey, told)
+	return err
 }

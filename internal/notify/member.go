@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/policy"
 )
@@ -19,7 +20,8 @@ type member struct {
 	held bool
 	// foldable is set if it needs a first card, and a storm message could stand in for that.
 	foldable bool
-	hasCard  bool
+	card     bot.Ref
+	opened   time.Time
 	// filedUnder is the key of the storm that the store knows to stand in for its card.
 	filedUnder string
 	// arrived is when it became foldable, and heldSince when it became held.
@@ -41,9 +43,11 @@ func (d *delivery) member() member {
 		id:      d.id, node: d.inc.Node, state: lead.State, cause: lead.Title, wait: lead.Wait,
 		held:     d.inc.InStorm && d.inc.Announced() && !lead.State.Ended(),
 		foldable: !d.hasCard() && !d.cardless() && !demandsCard(d.inc),
-		hasCard:  d.sent.TS != "", filedUnder: d.sent.Storm,
+		card:     d.ref(), opened: d.inc.OpenedAt, filedUnder: d.sent.Storm,
 	}
 }
+
+func (m *member) hasCard() bool { return m.card.TS != "" }
 
 func (m *member) open() bool { return !m.state.Ended() && m.state != incident.Watching }
 

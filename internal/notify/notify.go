@@ -12,11 +12,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/lru"
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/engine"
+	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/outage"
 	"github.com/noderepair/noderepair/internal/policy"
 	"github.com/noderepair/noderepair/internal/queue"
@@ -47,12 +50,15 @@ type Engine interface {
 	Grant(ctx context.Context, incidentID string, wish engine.Wish) error
 	MayDirect(ctx context.Context, who approvals.Person, ruleApprovers []string) error
 	Paused() policy.Pause
+	Rules() *policy.Rules
+	Unannounced() []incident.Incident
 }
 
 // Notifier posts and updates cards, threads, storm messages and announcements.
 type Notifier struct {
 	Config
 	board
+	records
 	engine  Engine
 	started time.Time
 
@@ -68,11 +74,13 @@ type Notifier struct {
 
 	crowd   *crowd
 	memory  *memory
-	refused refusedChannels
-	// closed and adopted hold the cards from before the state file was lost that sweep
-	// has closed, and that incidents have taken over. adopting guards them.
-	closed, adopted map[bot.Ref]bool
-	adopting        sync.Mutex
+	strays  strays
+	threads threads
+	// doubted holds the ids of the incidents whose cards may differ from what the file says,
+	// and unconfirmed of those whose first post may have got through.
+	doubted, unconfirmed sync.Map
+	// unlisted holds the cards that the last roll call did not find.
+	unlisted sets.Set[bot.Ref]
 	// uploading makes two clicks for one log take turns.
 	uploading sync.Mutex
 }
@@ -80,6 +88,8 @@ type Notifier struct {
 // The keys of the notices. Those that keep a mark in the store keep it under the same name.
 const (
 	sweepKey = "sweep"
+	rollKey  = "roll-call"
+	flushKey = "flush"
 	stormKey = "storm"
 	heldKey  = "held"
 	pauseKey = "announced-pause"
@@ -94,8 +104,8 @@ func New(config Config) *Notifier {
 	n := &Notifier{Config: config, changes: queue.New(), notices: queue.New(), crowd: newCrowd(config.Gather)}
 	meter := &outage.Meter{What: "slack", Store: config.Store, Now: config.Now, Log: config.Log}
 	n.board = board{config.Slack, newHealth(config.Log, meter.Report)}
-	n.memory, n.refused.store = newMemory(config.Store), config.Store
-	n.closed, n.adopted = map[bot.Ref]bool{}, map[bot.Ref]bool{}
+	n.records = newRecords(config.Store, func() { n.notices.Add(flushKey) })
+	n.memory, n.threads.known = newMemory(config.Store), lru.New(keptThreads)
 	for i := range n.lanes {
 		n.lanes[i] = queue.New()
 	}
@@ -111,18 +121,26 @@ func (n *Notifier) Changed(incidentID string) { n.changes.Add(incidentID) }
 // PauseChanged asks for a look at the pause. It is cheap, and may be called when nothing has changed.
 func (n *Notifier) PauseChanged() { n.notices.Add(pauseKey) }
 
-// Run delivers until ctx ends, starting with whatever an earlier run left undone.
+// Run delivers until ctx ends, starting with whatever an earlier run left undone. It
+// takes nothing on trust that the state file says of Slack, since the file may be old.
 func (n *Notifier) Run(ctx context.Context) error {
 	n.started = n.Now()
-	if err := n.resume(); err != nil {
-		return err
+	n.awaitSurvey(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	err := n.resume()
+	if err != nil {
+		stop() // the queues end only by being run
 	}
 	notices := map[string]func(context.Context) error{
-		sweepKey: n.sweep, stormKey: n.showStorm, heldKey: n.tellHeld, pauseKey: n.announcePause,
+		sweepKey: n.sweep, rollKey: n.rollCall, stormKey: n.showStorm, heldKey: n.tellHeld, pauseKey: n.announcePause,
+		flushKey: func(context.Context) error { return n.flush() },
 	}
-	for key := range notices {
+	for _, key := range []string{stormKey, heldKey, pauseKey} {
 		n.notices.Add(key)
 	}
+	n.notices.AddAfter(sweepKey, sweepGathers*n.Gather)
+	n.notices.AddAfter(rollKey, rollGathers*n.Gather)
 
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -133,16 +151,17 @@ func (n *Notifier) Run(ctx context.Context) error {
 	}
 	n.changes.Run(ctx, 1, n.triage, n.failed)
 	wg.Wait()
-	return nil
+	return err
 }
 
 // resume counts every incident before any is placed, so that a backlog is seen whole.
 func (n *Notifier) resume() error {
-	saved, err := store.Get[storm](n.Store, stormKey)
+	saved, err := n.storms.get(stormKey)
 	if err != nil {
 		return err
 	}
-	n.crowd.storm = saved
+	saved.Hash = ""
+	n.crowd.gathered(saved)
 	ids, err := n.Store.Undelivered()
 	if err != nil {
 		return err
@@ -158,8 +177,12 @@ func (n *Notifier) resume() error {
 		ids = append(ids, id)
 	}
 	for _, id := range ids {
-		if _, err := n.load(id); err != nil {
+		d, err := n.load(id)
+		if err != nil {
 			return err
+		}
+		if d.sent.TS != "" {
+			n.doubted.Store(id, true)
 		}
 		n.Changed(id)
 	}

@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/policy"
-	"github.com/noderepair/noderepair/internal/store"
 )
+
+const pauseKind = "pause"
 
 // announcement is the pause that the channel has been told of, until it has been told of its end.
 type announcement struct {
+	// Pause is the zero value if only its announcement is known.
 	Pause policy.Pause `json:"pause"`
 	Start notice       `json:"start"`
 	End   notice       `json:"end,omitzero"`
@@ -19,7 +22,7 @@ type announcement struct {
 
 // announcePause compares the pause with the last announcement, so it does not matter how or when that was set.
 func (n *Notifier) announcePause(ctx context.Context) error {
-	told, err := store.Get[announcement](n.Store, pauseKey)
+	told, err := n.pauses.get(pauseKey)
 	if err != nil {
 		return err
 	}
@@ -33,11 +36,11 @@ func (n *Notifier) announcePause(ctx context.Context) error {
 	case told.Start.Key == "" && !pause.On:
 		return nil
 	case told.Start.Key == "":
-		next = announcement{Pause: pause, Start: newNotice("pause", now)}
+		next = announcement{Pause: pause, Start: newNotice(pauseKind, now)}
 	case told.End.Key != "":
 		return n.retire(ctx, told)
 	case !pause.On:
-		next.End = newNotice("resume", now)
+		next.End = notice{Key: "resume/" + told.Start.Key, Since: now}
 	case !pause.Since.Equal(told.Pause.Since):
 		return n.retire(ctx, told)
 	default:
@@ -47,7 +50,8 @@ func (n *Notifier) announcePause(ctx context.Context) error {
 		}
 		err = n.show(ctx, &next.Start, pausePage(pause))
 	}
-	if err = errors.Join(err, store.Put(n.Store, pauseKey, next)); err == nil {
+	n.pauses.put(pauseKey, next)
+	if err == nil {
 		n.PauseChanged() // for the next step
 	}
 	return err
@@ -60,15 +64,42 @@ func (n *Notifier) retire(ctx context.Context, told announcement) error {
 		err = n.show(ctx, &told.End, resumePage(told))
 	}
 	if err == nil && told.Start.posted() {
+		told.Start.Over = true
 		if err = n.show(ctx, &told.Start, pastPausePage(told.Pause)); errors.Is(err, bot.ErrMessageGone) {
 			err = nil
 		}
 	}
 	if err != nil {
-		return errors.Join(err, store.Put(n.Store, pauseKey, told))
+		n.pauses.put(pauseKey, told)
+		return err
 	}
+	n.pauses.put(pauseKey, announcement{})
 	n.PauseChanged()
-	return n.Store.Delete(pauseKey)
+	return nil
+}
+
+// inheritPause goes by the channel's latest announcement of a pause, where the file knows of another or of none.
+func (n *Notifier) inheritPause(pages []bot.PostedPage) error {
+	pages = slices.DeleteFunc(slices.Clone(pages), func(page bot.PostedPage) bool { return !isNotice(page, pauseKind) })
+	told, err := n.pauses.get(pauseKey)
+	if err != nil || len(pages) == 0 {
+		return err
+	}
+	switch latest := pages[0]; {
+	case isOver(latest):
+		told = announcement{}
+	case !told.Start.is(latest):
+		told = announcement{Start: noticeAt(latest)}
+		if pause := n.engine.Paused(); pause.On && pause.Since.UnixMilli() <= told.Start.Since.UnixMilli() {
+			told.Pause = pause
+		}
+	}
+	told.Start.Hash = ""
+	n.pauses.put(pauseKey, told)
+	for _, page := range slices.DeleteFunc(pages[1:], isOver) {
+		n.strays.addPage(page)
+	}
+	return nil
 }
 
 func pausePage(pause policy.Pause) bot.Page {
@@ -86,7 +117,11 @@ func ResumeButton(pause policy.Pause) bot.Button {
 }
 
 func pastPausePage(pause policy.Pause) bot.Page {
-	return bot.Page{Tone: bot.ToneOver, Headline: "repairs were paused", Subline: pausedBy(pause)}
+	page := bot.Page{Tone: bot.ToneOver, Headline: "repairs were paused"}
+	if pause.On {
+		page.Subline = pausedBy(pause)
+	}
+	return page
 }
 
 func resumePage(told announcement) bot.Page {
@@ -94,7 +129,10 @@ func resumePage(told announcement) bot.Page {
 	if until := told.Pause.Until; !until.IsZero() && !told.End.Since.Before(until) {
 		how = "The pause has run out."
 	}
-	return bot.Page{Tone: bot.ToneWell, Headline: "repairs have resumed", Subline: bot.Say(bot.Text("%s It was set %s", how, origin(told.Pause)))}
+	if told.Pause.On {
+		how += " It was set " + origin(told.Pause)
+	}
+	return bot.Page{Tone: bot.ToneWell, Headline: "repairs have resumed", Subline: bot.Say(bot.Text("%s", how))}
 }
 
 func pausedBy(pause policy.Pause) bot.Line { return bot.Say(bot.Text("Paused %s", origin(pause))) }

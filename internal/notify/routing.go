@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
@@ -22,12 +21,15 @@ func channelOf(inc *incident.Incident) string {
 
 // openCard gives the incident a card in its rule's channel, or else in the default one.
 func (d *delivery) openCard(ctx context.Context) error {
+	if d.inc.State().Ended() && d.isLate(d.untold()) {
+		d.sent.Told = len(d.inc.Timeline) // it began and ended unseen, and the card says how
+	}
 	if wanted := channelOf(d.inc); wanted != "" {
 		refusal := d.openCardIn(ctx, wanted)
 		if refusal != nil && !errors.Is(refusal, bot.ErrChannel) {
 			return refusal
 		}
-		if err := d.refused.set(wanted, refusal); err != nil || refusal == nil {
+		if err := d.noteRefusal(wanted, refusal); err != nil || refusal == nil {
 			return err
 		}
 	}
@@ -35,57 +37,64 @@ func (d *delivery) openCard(ctx context.Context) error {
 }
 
 func (d *delivery) openCardIn(ctx context.Context, channel string) error {
-	if err := d.adoptCard(ctx, channel); err != nil || d.sent.TS != "" {
+	if err := d.findCard(ctx, channel); err != nil || d.sent.TS != "" {
 		return err
 	}
 	card, err := d.card(channel)
 	if err != nil {
 		return err
 	}
-	d.sent.Unsure = true // so that no storm folds a card that may be there
-	if err := d.save(); err != nil {
-		return err
-	}
 	routed := card
 	routed.Channel = channel
 	at, err := d.Slack.PostCard(ctx, routed)
-	if d.heard(err) != nil {
+	if d.heard(err) == nil {
+		d.threads.begin(at)
+		return d.placeCard(at, hashOf(card))
+	}
+	if hadNoEffect(err) {
 		return err
 	}
-	d.sent = store.Delivery{Channel: at.Channel, TS: at.TS, Card: hashOf(card), Told: d.sent.Told}
+	d.unconfirmed.Store(d.id, true) // so that no storm folds a card that may be there
+	return errors.Join(err, d.save())
+}
+
+// findCard looks in the channel before each first post, for a card whose post was never confirmed.
+func (d *delivery) findCard(ctx context.Context, channel string) error {
+	cards, err := d.Slack.FindCards(ctx, channel, d.inc.OpenedAt)
+	if err := d.unlessUnreadable(err); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(cards, func(card bot.PostedCard) bool { return card.Incident == d.id && !d.strays.has(card.Ref) }); i >= 0 {
+		return d.placeCard(cards[i].Ref, "")
+	}
+	return nil
+}
+
+func (d *delivery) placeCard(at bot.Ref, hash string) error {
+	d.sent = store.Delivery{Channel: at.Channel, TS: at.TS, Card: hash, Told: d.sent.Told}
+	defer d.unconfirmed.Delete(d.id)
 	return d.save()
 }
 
-// refusedChannels remembers why each channel refused its latest card, so that a warning outlasts a restart.
-type refusedChannels struct {
-	store *store.Store
-	mu    sync.Mutex
-}
+func refusalKey(channel string) string { return "refused-channel/" + channel }
 
-const refusedKey = "refused-channels"
-
-// set records how a channel took a card. A nil refusal clears it.
-func (r *refusedChannels) set(channel string, refusal error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	reasons, err := store.Get[map[string]string](r.store, refusedKey)
-	switch {
-	case err != nil || refusal == nil && reasons[channel] == "":
-		return err
-	case refusal == nil:
-		delete(reasons, channel)
-	case reasons == nil:
-		reasons = map[string]string{channel: refusal.Error()}
-	default:
-		reasons[channel] = refusal.Error()
+// noteRefusal records how a channel took a card, so that a warning outlasts a restart. A nil refusal clears it.
+func (n *Notifier) noteRefusal(channel string, refusal error) error {
+	var reason string
+	if refusal != nil {
+		reason = refusal.Error()
 	}
-	return store.Put(r.store, refusedKey, reasons)
+	known, err := n.refusals.get(refusalKey(channel))
+	if err == nil && reason != known {
+		n.refusals.put(refusalKey(channel), reason)
+	}
+	return err
 }
 
-func (r *refusedChannels) warning(channel string) (string, error) {
-	reasons, err := store.Get[map[string]string](r.store, refusedKey)
-	if reasons[channel] == "" {
+func (n *Notifier) warningAbout(channel string) (string, error) {
+	reason, err := n.refusals.get(refusalKey(channel))
+	if reason == "" {
 		return "", err
 	}
-	return fmt.Sprintf("This card is not in its rule's channel, because %s.", reasons[channel]), nil
+	return fmt.Sprintf("This card is not in its rule's channel, because %s.", reason), nil
 }

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
-	"github.com/noderepair/noderepair/internal/store"
 )
 
 // editGathers is how many times Config.Gather passes between a storm's edits, which leaves most of Slack's allowance to cards.
@@ -29,13 +29,13 @@ func (n *Notifier) showStorm(ctx context.Context) error {
 		return nil
 	}
 	n.stormDue = n.Now().Add(editGathers * n.Gather)
+	n.adoptStorm(ctx, &current.notice)
+	current.Over = !current.raging()
 	err := n.show(ctx, &current.notice, stormPage(&current, members, n.bystanders(members), n.Approvers))
 	n.crowd.shown(current.notice)
 	ended := err == nil && !current.raging()
 	if ended {
-		if err := n.Store.Delete(stormKey); err != nil {
-			return err
-		}
+		n.storms.put(stormKey, storm{})
 		n.crowd.disperse()
 	} else if err = errors.Join(err, n.saveStorm(current)); err == nil {
 		n.notices.AddAfter(stormKey, n.Gather) // it ends by time
@@ -47,6 +47,31 @@ func (n *Notifier) showStorm(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// inheritStorm counts the live storm messages that the file does not know among the strays.
+func (n *Notifier) inheritStorm(pages []bot.PostedPage) error {
+	saved, err := n.storms.get(stormKey)
+	if err != nil {
+		return err
+	}
+	for _, page := range pages {
+		if isNotice(page, stormKey) && !isOver(page) && !saved.is(page) {
+			n.strays.addPage(page)
+		}
+	}
+	return nil
+}
+
+// adoptStorm gives a storm that has no message the one that an earlier leader has left.
+func (n *Notifier) adoptStorm(ctx context.Context, t *notice) {
+	if t.posted() {
+		return
+	}
+	if page, found := n.strays.takePage(stormKey); found {
+		t.At = page.Ref
+		t.Link, _ = n.Slack.Link(ctx, t.At) // nothing depends on a link
+	}
 }
 
 // bystanders returns the nodes that are not in the storm.
@@ -64,10 +89,11 @@ func (n *Notifier) bystanders(members []member) (others []member) {
 }
 
 func (n *Notifier) saveStorm(current storm) error {
-	saved, err := store.Get[storm](n.Store, stormKey)
+	saved, err := n.storms.get(stormKey)
 	if err != nil || saved.Key == current.Key && saved.At == current.At && saved.Hash == current.Hash &&
 		saved.EndedAt.Equal(current.EndedAt) && saved.Settled == current.Settled && maps.Equal(saved.Members, current.Members) {
 		return err
 	}
-	return store.Put(n.Store, stormKey, current)
+	n.storms.put(stormKey, current)
+	return nil
 }

@@ -39,6 +39,11 @@ func stormPage(s *storm, members, others []member, approvers []string) bot.Page 
 	case s.Replaced:
 		page.Tone, page.Headline = bot.ToneOver, incident.Count(len(members), "node")+" failed together"
 		now = append(now, bot.Say(bot.Text("A newer message follows those that are still sick.")))
+	case !held && !together(members):
+		page.Tone, page.Subline = bot.ToneWaiting, bot.Say(bot.Text("They are summed up here, in place of a card each."))
+		if page.Headline = fmt.Sprintf("%d incidents, %d still open", len(members), len(sick)); len(sick) == 0 {
+			page.Tone, page.Headline = bot.ToneWell, fmt.Sprintf("%d incidents, all over", len(members))
+		}
 	case !s.raging():
 		page.Tone, page.Headline = bot.ToneWell, "the storm is over: it hit "+incident.Count(len(members), "node")
 		page.Subline.Spans = append(page.Subline.Spans, bot.Text(", until "), bot.At(s.EndedAt))
@@ -66,6 +71,16 @@ func stormPage(s *storm, members, others []member, approvers []string) bot.Page 
 		{Heading: "Nodes", Lines: someNodes(sick)},
 	}
 	return page
+}
+
+// together is false for a backlog, such as an outage of Slack leaves: most of its incidents began far apart.
+func together(members []member) bool {
+	if len(members) == 0 {
+		return true
+	}
+	members = slices.SortedFunc(slices.Values(members), func(a, b member) int { return a.opened.Compare(b.opened) })
+	quarter := len(members) / 4
+	return members[len(members)-1-quarter].opened.Sub(members[quarter].opened) <= settleAfter
 }
 
 func sickOf(sick, all int) string {

@@ -2,15 +2,84 @@ package notify
 
 import (
 	"context"
-	"errors"
+	"regexp"
 	"slices"
-	"time"
+	"sync"
 
+	"k8s.io/utils/lru"
+
+	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/internal/incident"
 )
 
-// staleAfter is how late an entry must be for later news to replace it.
-const staleAfter = time.Minute
+const keptThreads = 4096
+
+// thread is what is known of the replies under a card. It is read from Slack once in a term, and again after an
+// unclear post. A count would not do: another leader may have told news that this one has yet to come to.
+type thread struct {
+	// mu is held from the reading of a thread to the last post in it.
+	mu sync.Mutex
+	at bot.Ref
+	// keys are those of the replies, oldest first. They are all there are if sure is set.
+	keys []string
+	sure bool
+}
+
+type threads struct {
+	mu    sync.Mutex
+	known *lru.Cache
+}
+
+// begin notes a card that has just been posted, and so has no replies.
+func (all *threads) begin(card bot.Ref) { all.known.Add(card, &thread{at: card, sure: true}) }
+
+func (all *threads) under(card bot.Ref) *thread {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	known, _ := all.known.Get(card)
+	t, found := known.(*thread)
+	if !found {
+		t = &thread{at: card}
+		all.known.Add(card, t)
+	}
+	return t
+}
+
+// postIn posts the replies that choose picks, once it is known what the card's thread holds.
+func (n *Notifier) postIn(ctx context.Context, card bot.Ref, choose func(*thread) []bot.Reply) error {
+	t := n.threads.under(card)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.sure {
+		keys, err := n.Slack.ReplyKeys(ctx, t.at)
+		if err := n.unlessUnreadable(err); err != nil {
+			return err
+		}
+		if t.sure = true; err == nil {
+			t.keys = keys
+		}
+	}
+	for _, reply := range choose(t) {
+		if err := n.heard(n.Slack.PostReply(ctx, t.at, reply)); err != nil {
+			t.sure = hadNoEffect(err)
+			return err
+		}
+		t.keys = append(t.keys, reply.Key)
+	}
+	return nil
+}
+
+func (t *thread) holds(key string) bool {
+	return slices.ContainsFunc(t.keys, func(told string) bool { return told == key || catchesUpOn(told, key) })
+}
+
+// stamp is the time in a key, by which the same news differs after the state file was lost.
+var stamp = regexp.MustCompile(`[/-]\d{13}$`)
+
+// endsAlike reports whether the latest reply is the same news as key, but for its time.
+func (t *thread) endsAlike(key string) bool {
+	return len(t.keys) > 0 && stamp.ReplaceAllString(t.keys[len(t.keys)-1], "") == stamp.ReplaceAllString(key, "")
+}
 
 func (d *delivery) untold() []incident.Entry {
 	return d.inc.Timeline[min(d.sent.Told, len(d.inc.Timeline)):]
@@ -18,59 +87,14 @@ func (d *delivery) untold() []incident.Entry {
 
 // tellNews posts the entries that the thread lacks.
 func (d *delivery) tellNews(ctx context.Context) error {
-	untold := d.untold()
-	if len(untold) == 0 {
+	if len(d.untold()) == 0 {
 		return nil
 	}
-	var present []string
-	var err error
-	if d.sent.Unsure {
-		present, err = d.Slack.ReplyKeys(ctx, d.ref())
-		err = d.unlessUnreadable(err)
-	} else {
-		d.sent.Unsure = true // so that a crash during a post leads to that look
-		err = d.save()
-	}
-	if err != nil {
+	if err := d.postIn(ctx, d.ref(), d.news); err != nil {
 		return err
 	}
-
-	for _, entry := range worthTelling(d.inc, untold, present, d.Now()) {
-		if err := d.heard(d.Slack.PostReply(ctx, d.ref(), d.reply(entry))); err != nil {
-			return errors.Join(err, d.save())
-		}
-		d.sent.Told = 1 + slices.IndexFunc(d.inc.Timeline, func(e incident.Entry) bool { return e.Key == entry.Key })
-	}
-	d.sent.Told, d.sent.Unsure = len(d.inc.Timeline), false
+	d.sent.Told = len(d.inc.Timeline)
 	return d.save()
-}
-
-// worthTelling leaves out the entries whose keys are present, and those that came too late to matter.
-// Results, refusals and endings are always told.
-func worthTelling(inc *incident.Incident, untold []incident.Entry, present []string, now time.Time) []incident.Entry {
-	var told []incident.Entry
-	skipped := map[string]bool{}
-	for i, entry := range untold {
-		stale := now.Sub(entry.At) > staleAfter && overtaken(inc, entry, i == len(untold)-1)
-		switch {
-		case slices.Contains(present, entry.Key), skipped[entry.Key]:
-		case stale && entry.Kind == incident.EntryAsk && entry.Key == "ask/"+entry.Ask:
-			skipped["withdrawn/"+entry.Ask] = true // nobody saw the ask
-		case !stale:
-			told = append(told, entry)
-		}
-	}
-	return told
-}
-
-func overtaken(inc *incident.Incident, entry incident.Entry, latest bool) bool {
-	switch entry.Kind {
-	case incident.EntryStarted, incident.EntryProgress:
-		return !latest
-	case incident.EntryAsk, incident.EntryStuck:
-		return calledFor(inc, entry) == nil
-	}
-	return false
 }
 
 // toldBeforeCalls returns the place in the timeline from which a new thread has every call that still stands.

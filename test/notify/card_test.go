@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -83,34 +82,34 @@ func TestARequestOnAWellNodeIsNoFault(t *testing.T) {
 	}
 }
 
-func TestAfterAnOutageThePresentIsShownOnce(t *testing.T) {
+func TestARequestsResultIsToldOnce(t *testing.T) {
 	c := newChannel(t)
-	c.slack.SetDown(true)
-	inc := asking(c.sick(1))
-	inc.Problems[0].Ask = nil
-	for _, entry := range []incident.Entry{
-		{Key: "withdrawn/ask-1", Kind: incident.EntryWithdrawn, Text: "The ask is withdrawn."},
-		{Key: "started", Kind: incident.EntryStarted, Text: "Starting."},
-		{Key: "progress", Kind: incident.EntryProgress, Text: "Draining."},
-		{Key: "finished", Kind: incident.EntrySucceeded, Text: "It finished."},
-		{Key: "over", Kind: incident.EntryOver, Text: "Healed by reboot."},
-	} {
-		entry.At = c.now()
-		inc.Timeline = append(inc.Timeline, entry)
+	inc := ended(c.sick(1), incident.Done)
+	inc.Timeline = []incident.Entry{
+		{Key: "finished/job-1", At: c.now(), Kind: incident.EntrySucceeded, Job: "job-1", Text: "vacuum-logs finished."},
+		{Key: "ended/" + policy.KeyRequested + "/1", At: c.now(), Kind: incident.EntryWithdrawn, Text: "vacuum-logs finished."},
 	}
-	c.save(ended(inc, incident.Healed))
 	c.start()
-	c.until("a warning", func() bool { return c.warnings.Load() > 0 })
-	began := c.now()
-	c.pass(5 * time.Minute)
-	c.slack.SetDown(false)
-	c.awaitDelivery()
+	c.deliver(inc)
+	c.wantPosts(2)
+}
 
-	wantText(t, c.transcript(), "node-1 healed", "It finished.", "Healed by reboot.")
-	c.wantPosts(3)
-	outages, err := c.store.Outages(began.Add(-time.Hour))
-	if err != nil || len(outages) != 1 || outages[0].To.Sub(outages[0].From) != 5*time.Minute || c.warnings.Load() != 1 {
-		t.Errorf("got the outages %v (%v) and %d warnings, want one of 5m and one warning", outages, err, c.warnings.Load())
+func TestAJobOfUnknownResultCanBeSettled(t *testing.T) {
+	c := newChannel(t)
+	inc := c.sick(1)
+	inc.Problems[0].State = incident.NeedsHuman
+	inc.Runs = []incident.Run{{Job: "job-1", Problem: "disk-full", Operation: "reboot", Phase: v1beta1.PhaseUnknown}}
+	c.start()
+	c.deliver(inc)
+	var got []string
+	for _, button := range c.await("node-1 needs you").Buttons[:2] {
+		wantText(t, button.Confirm, "slot is freed", "asks")
+		c.notifier.Click(t.Context(), bot.Click{Action: bot.Action(button.ActionID), Value: button.Value})
+		got = append(got, button.ActionID, button.Label, string(c.vote.Load().Choice), c.vote.Load().Request)
+	}
+	want := []string{"settle-ran", "It ran", string(incident.Ran), "job-1", "settle-not-run", "It did not run", string(incident.NotRun), "job-1"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -135,7 +134,7 @@ func TestOnlyAnApproverGetsTheFullLogAndOnlyOnce(t *testing.T) {
 		job := v1beta1.NodeJob{Spec: v1beta1.NodeJobSpec{NodeUID: inc.Node.UID}}
 		job.Name, job.Status.Steps = name, []v1beta1.StepStatus{{StepResult: v1beta1.StepResult{Output: evidence}}, {StepResult: v1beta1.StepResult{Output: "pruned"}}}
 		c.jobs = append(c.jobs, job)
-		inc.Timeline = append(inc.Timeline, incident.Entry{Key: name, Kind: incident.EntrySucceeded, Job: name, Text: name + " finished.", Output: "pruned"})
+		inc.Timeline = append(inc.Timeline, incident.Entry{Key: name, At: c.now(), Kind: incident.EntrySucceeded, Job: name, Text: name + " finished.", Output: "pruned"})
 	}
 	c.save(inc)
 	c.start()

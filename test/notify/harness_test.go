@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -21,6 +24,7 @@ import (
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/bot"
 	"github.com/noderepair/noderepair/deploy"
+	"github.com/noderepair/noderepair/internal/catalog"
 	"github.com/noderepair/noderepair/internal/incident"
 	"github.com/noderepair/noderepair/internal/notify"
 	"github.com/noderepair/noderepair/internal/policy"
@@ -33,19 +37,29 @@ const (
 	gather   = 100 * time.Millisecond
 )
 
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
 // channel is a Notifier with all that is around it. It stands in for the engine and the log.
 type channel struct {
 	notify.Engine
-	t        *testing.T
-	slack    *fakeslack.Server
-	url      string
-	store    *store.Store
-	notifier *notify.Notifier
-	stop     func()
+	t     *testing.T
+	slack *fakeslack.Server
+	url   string
+	store *store.Store
+	// file is the path of store, which is the last of files.
+	dir, file string
+	files     []*store.Store
+	notifier  *notify.Notifier
+	stop      func()
 
 	jobs  []v1beta1.NodeJob
 	nodes []*corev1.Node
 	pause atomic.Pointer[policy.Pause]
+	// watched is what the engine has seen and not yet announced.
+	watched atomic.Pointer[[]incident.Incident]
+	vote    atomic.Pointer[approvals.Vote]
+	// calls counts the calls to Slack, by method.
+	calls sync.Map
 	// clock stands still, so that a slow machine changes no decision. See pass and awaitInTime.
 	clock    atomic.Int64
 	warnings atomic.Int32
@@ -56,31 +70,62 @@ func newChannel(t *testing.T) *channel {
 	t.Parallel()
 	slack, err := fakeslack.New(fakeslack.Config{Manifest: deploy.SlackManifest})
 	must(t, err)
-	server := httptest.NewServer(slack)
-	c := &channel{t: t, slack: slack, url: server.URL + "/api/", stop: func() {}}
-	c.store, err = store.Open(filepath.Join(t.TempDir(), "state.db"))
-	must(t, err)
+	c := &channel{t: t, slack: slack, dir: t.TempDir(), stop: func() {}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer c.count(path.Base(r.URL.Path)).Add(1)
+		slack.ServeHTTP(w, r)
+	}))
+	c.url = server.URL + "/api/"
+	c.newFile()
+	c.watch()
 	c.pause.Store(&policy.Pause{})
 	c.clock.Store(time.Now().UnixNano())
 	t.Cleanup(func() {
 		c.stop()
 		slack.Close()
 		server.Close()
-		must(t, c.store.Close())
+		for _, file := range c.files {
+			must(t, file.Close())
+		}
 	})
 	return c
 }
 
-// start runs a new Notifier in place of the last, as after a restart.
-func (c *channel) start() {
+// newFile stops the Notifier, and leaves the next one an empty state file.
+func (c *channel) newFile() {
 	c.stop()
+	c.file = filepath.Join(c.dir, fmt.Sprint("state-", len(c.files), ".db"))
+	opened, err := store.Open(c.file)
+	must(c.t, err)
+	c.store, c.notifier, c.files = opened, nil, append(c.files, opened)
+}
+
+func (c *channel) count(method string) *atomic.Int32 {
+	count, _ := c.calls.LoadOrStore(method, new(atomic.Int32))
+	return count.(*atomic.Int32)
+}
+
+// awaitCalls returns once the method has been called that many more times.
+func (c *channel) awaitCalls(method string, more int32) {
+	c.t.Helper()
+	want := c.count(method).Load() + more
+	c.until("calls of "+method, func() bool { return c.count(method).Load() >= want })
+}
+
+func (c *channel) newBot() *bot.Bot {
 	slack, err := bot.New(bot.Config{
 		BotToken: fakeslack.BotToken, AppToken: fakeslack.AppToken, Channel: fakeslack.Channel,
 		Cluster: "prod", APIURL: c.url, Log: slog.New(slog.DiscardHandler),
 	})
 	must(c.t, err)
+	return slack
+}
+
+// start runs a new Notifier in place of the last, as after a restart.
+func (c *channel) start() {
+	c.stop()
 	notifier := notify.New(notify.Config{
-		Slack: slack, Store: c.store, Approvers: []string{fakeslack.OnCall}, SnoozeTime: time.Hour, Gather: gather, Now: c.now,
+		Slack: c.newBot(), Store: c.store, Approvers: []string{fakeslack.OnCall}, SnoozeTime: time.Hour, Gather: gather, Now: c.now,
 		Jobs:  func(string) []v1beta1.NodeJob { return slices.Clone(c.jobs) },
 		Nodes: func() []*corev1.Node { return c.nodes },
 		Log:   slog.New(slog.NewTextHandler(c, &slog.HandlerOptions{Level: slog.LevelWarn})),
@@ -103,6 +148,22 @@ func (c *channel) Write(line []byte) (int, error) {
 }
 
 func (c *channel) Paused() policy.Pause { return *c.pause.Load() }
+
+func (c *channel) Unannounced() []incident.Incident { return *c.watched.Load() }
+
+func (c *channel) watch(drafts ...incident.Incident) { c.watched.Store(&drafts) }
+
+// Rules has one rule, which sends its cards to the second channel.
+func (c *channel) Rules() *policy.Rules {
+	rule := v1beta1.Rule{Channel: fakeslack.SecondChannel, Detector: v1beta1.Detector{Type: v1beta1.DetectCondition, ConditionType: "GPUProblem"}}
+	repairer := v1beta1.NodeRepairer{Spec: v1beta1.NodeRepairerSpec{Rules: []v1beta1.Rule{rule}}}
+	return policy.Compile([]v1beta1.NodeRepairer{repairer}, catalog.New(nil, false))
+}
+
+func (c *channel) Vote(_ context.Context, _ string, vote approvals.Vote) error {
+	c.vote.Store(&vote)
+	return nil
+}
 
 func (c *channel) MayDirect(_ context.Context, who approvals.Person, _ []string) error {
 	if who.Name != "approver" {
@@ -140,6 +201,17 @@ func asking(inc incident.Incident) incident.Incident {
 	return inc
 }
 
+// told adds an entry, whose text is its key and a full stop.
+func (c *channel) told(inc incident.Incident, kind incident.EntryKind, key string) incident.Incident {
+	inc.Timeline = append(slices.Clone(inc.Timeline), incident.Entry{Key: key, At: c.now(), Kind: kind, Text: key + ".", Problem: "disk-full"})
+	return inc
+}
+
+func routed(inc incident.Incident) incident.Incident {
+	inc.Problems[0].Channel = fakeslack.SecondChannel
+	return inc
+}
+
 func ended(inc incident.Incident, state incident.State) incident.Incident {
 	p := &inc.Problems[0]
 	p.State, p.Wait, p.EndedAt = state, policy.Wait{}, inc.OpenedAt
@@ -150,6 +222,25 @@ func (c *channel) save(inc incident.Incident) {
 	must(c.t, c.store.SaveIncident(inc, 0))
 	if c.notifier != nil {
 		c.notifier.Changed(inc.ID)
+	}
+}
+
+// deliver saves the incident and waits until Slack shows it.
+func (c *channel) deliver(inc incident.Incident) {
+	c.t.Helper()
+	c.save(inc)
+	c.until("the delivery of "+inc.ID, func() bool {
+		c.pass(gather / 10)
+		ids, err := c.store.Undelivered()
+		must(c.t, err)
+		return !slices.Contains(ids, inc.ID)
+	})
+}
+
+func (c *channel) wantPings(want int) {
+	c.t.Helper()
+	if got := slices.DeleteFunc(c.slack.Messages(), func(m fakeslack.Message) bool { return len(m.Notified) == 0 }); len(got) != want {
+		c.t.Errorf("%d messages notified someone, want %d:\n%s", len(got), want, c.transcript())
 	}
 }
 
