@@ -99,7 +99,6 @@ func TestACrashBetweenAnyTwoWritesOfAReboot(t *testing.T) {
 		for writes, survived := 0, false; !survived; writes++ {
 			passed := t.Run(fmt.Sprintf("%s, after %d", name, writes), func(t *testing.T) {
 				w := newReboot(t)
-				w.oos.SetIgnoreTokens(true)
 				test.setUp(w)
 				survived = w.crashAfter(writes, test.next)
 

@@ -108,7 +108,6 @@ func TestTheEndsOfATemplate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newCustom(t, "spec: {template: "+test.template+"}")
-			w.oos.SetIgnoreTokens(true)
 			w.oos.Inject(fakeoos.StartExecution, test.faults...)
 			w.oos.AddTemplate(fakeoos.Template{
 				Name: "my-fix", Parameters: []string{"regionId", "targets"},

@@ -55,6 +55,7 @@ func newWorld(t *testing.T, scripts ...string) *world {
 	t.Setenv("ALIBABA_CLOUD_ECS_METADATA_DISABLED", "true")
 	w := &world{T: t, machine: machine.New(nodeName), began: time.Now()}
 	w.oos = fakeoos.New(fakeoos.Config{Region: region, AccessKeyID: keyID, AccessKeySecret: keySecret, Pace: time.Millisecond})
+	w.oos.SetIgnoreTokens(true) // nothing may rest on what OOS does with a repeated ClientToken
 	w.oos.AddInstance(instanceID, w.machine)
 	w.server = httptest.NewServer(w.oos)
 	t.Cleanup(w.server.Close)

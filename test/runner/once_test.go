@@ -105,7 +105,6 @@ func TestACrashAtAnyWriteNeverStartsTwice(t *testing.T) {
 		for _, lands := range []bool{false, true} {
 			t.Run(fmt.Sprintf("write %d lands=%t", i+1, lands), func(t *testing.T) {
 				w := newWorld(t, commands...)
-				w.oos.SetIgnoreTokens(true)
 				w.crashAt(i+1, lands)
 
 				phase, ran := v1beta1.PhaseSucceeded, commands
@@ -145,7 +144,6 @@ func TestAKillDuringTheCall(t *testing.T) {
 
 func TestALostReplyIsFoundByItsTag(t *testing.T) {
 	w := newWorld(t, restartKubelet)
-	w.oos.SetIgnoreTokens(true)
 	w.oos.SetListingDelay(time.Hour)
 	w.oos.Inject(fakeoos.StartExecution, fakeoos.LostReply)
 	w.runFor(2 * time.Minute)
@@ -170,6 +168,41 @@ func TestAnUnclearStartIsNeverSentAgain(t *testing.T) {
 			w.expectEffects(1)
 		})
 	}
+}
+
+func TestAStartThatHangsIsNeverSentAgain(t *testing.T) {
+	w := newWorld(t, restartKubelet)
+	w.oos.Inject(fakeoos.StartExecution, fakeoos.Hang)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	w.oos.SetHook(func(call fakeoos.Call) bool {
+		if call.Action == fakeoos.StartExecution {
+			giveUp() // in place of the call's own 15 seconds
+		}
+		return false
+	})
+	if _, err := w.runner.Advance(ctx, w.jobs.get()); err != nil {
+		t.Fatal(err)
+	}
+	w.finish(v1beta1.PhaseUnknown, "will not send it again")
+	w.expectEffects(1)
+}
+
+func TestALostReplyIsFoundThroughBadListings(t *testing.T) {
+	w := newWorld(t, restartKubelet)
+	w.oos.Inject(fakeoos.StartExecution, fakeoos.LostReply)
+	w.advance()
+	w.oos.Inject(fakeoos.ListExecutions, fakeoos.Throttled, fakeoos.InternalError, fakeoos.HTMLBadGateway, fakeoos.EmptyUnavailable, fakeoos.LostReply)
+	w.finish(v1beta1.PhaseSucceeded)
+	w.expectEffects(1, restartKubelet)
+}
+
+func TestAnExecutionThatIsListedTooLateIsUnknown(t *testing.T) {
+	w := newWorld(t, restartKubelet)
+	w.oos.SetListingDelay(time.Hour)
+	w.oos.Inject(fakeoos.StartExecution, fakeoos.LostReply)
+	w.finish(v1beta1.PhaseUnknown, "lists no execution")
+	w.expectEffects(1, restartKubelet)
 }
 
 func TestAnOutageDoesNotCountAsNothingFound(t *testing.T) {

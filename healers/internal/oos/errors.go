@@ -148,5 +148,5 @@ func refused(action string, k key, code, message string) *Error {
 	default:
 		cause, fix = fmt.Sprintf("OOS refuses %s, saying %.200q", action, redact.Text(k.hide(message))), "Look the code up in the OOS error reference."
 	}
-	return &Error{Class: Refused, Topic: topic, Cause: fmt.Sprintf("%s (%.64s)", cause, redact.Text(k.hide(code))), Fix: fix}
+	return &Error{Class: Refused, Topic: topic, Cause: fmt.Sprintf("%s (%.64s)", cause, strings.Join(strings.Fields(redact.Text(k.hide(code))), " ")), Fix: fix}
 }
