@@ -5,11 +5,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 )
 
 const (
@@ -18,11 +13,15 @@ const (
 	// catchUpTime is how long a watch must last to end a gap. It has yet to deliver what
 	// was missed, and both a dropped connection and a stale version look like success at first.
 	catchUpTime = time.Second
+	// relistTime is the grace of the events, the rules and the pause, of which a relist brings back all that
+	// matters. The server sends no bookmarks for events, so in a quiet cluster their watch expires at each renewal.
+	relistTime = 10 * time.Second
 )
 
-// CurrentSince reports whether the node and NodeJob caches are being kept current by open
-// watches, and since when without a gap. A failed request, a watch that ends with an error
-// and a relist are gaps. A watch that times out and is renewed at once is none.
+// CurrentSince reports whether all the caches are being kept current by open watches, and since
+// when without a gap. A watch that times out and is renewed at once is no gap. A failed request,
+// a watch that ends with an error and a relist are gaps: at once for nodes and NodeJobs, and
+// for the others unless they are mended within 10 seconds.
 func (w *Watcher) CurrentSince() (since time.Time, current bool) { return w.currency.read() }
 
 // currency tracks whether all its feeds are current. An informer does not tell: it retries in silence.
@@ -38,13 +37,17 @@ type currency struct {
 // feed is the flow of changes into one cache. Its fields are guarded by the currency's lock.
 type feed struct {
 	currency *currency
-	current  bool
+	// grace is how long the feed may be broken before that is a gap.
+	grace   time.Duration
+	current bool
+	// lapsesAt is when a feed that is closed or broken stops being current.
+	lapsesAt time.Time
 	// reports counts what was heard of the feed, so that a timer can tell that it is out of date.
 	reports int
 }
 
-func (c *currency) newFeed() *feed {
-	f := &feed{currency: c}
+func (c *currency) newFeed(grace time.Duration) *feed {
+	f := &feed{currency: c, grace: grace}
 	c.feeds = append(c.feeds, f)
 	return f
 }
@@ -88,101 +91,37 @@ func (f *feed) report(change func()) {
 	})
 }
 
-func (f *feed) schedule(current bool, after time.Duration) {
+func (f *feed) schedule(after time.Duration, change func()) {
 	reports := f.reports
 	time.AfterFunc(after, func() {
 		f.currency.update(func() {
 			if f.reports == reports {
-				f.current = current
+				change()
 			}
 		})
 	})
 }
 
-func (f *feed) broke() { f.report(func() { f.current = false }) }
+// lapse gives the feed so long to be mended. More bad news does not add to that.
+func (f *feed) lapse(after time.Duration) {
+	f.report(func() {
+		if at := time.Now().Add(after); f.lapsesAt.IsZero() || at.Before(f.lapsesAt) {
+			f.lapsesAt = at
+		}
+		left := time.Until(f.lapsesAt)
+		f.current = f.current && left > 0
+		f.schedule(left, func() { f.current = false })
+	})
+}
 
-func (f *feed) closed() { f.report(func() { f.schedule(false, renewalTime) }) }
+func (f *feed) broke() { f.lapse(f.grace) }
+
+func (f *feed) closed() { f.lapse(max(f.grace, renewalTime)) }
 
 func (f *feed) opened() {
 	f.report(func() {
 		// The first time there is nothing to catch up with, since Start waits for the caches.
 		f.current = f.current || f.currency.since.IsZero()
-		f.schedule(true, catchUpTime)
+		f.schedule(catchUpTime, func() { f.current, f.lapsesAt = true, time.Time{} })
 	})
-}
-
-// tracked is a source that reports to a feed what a reflector does with it.
-type tracked[List runtime.Object] struct {
-	from source[List]
-	feed *feed
-}
-
-func track[List runtime.Object](from source[List], c *currency) source[List] {
-	return tracked[List]{from, c.newFeed()}
-}
-
-// List is called only when the reflector cannot go on from what it has.
-func (t tracked[List]) List(ctx context.Context, options metav1.ListOptions) (List, error) {
-	t.feed.broke()
-	return t.from.List(ctx, options)
-}
-
-func (t tracked[List]) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	// A watch that begins with every object is a relist too.
-	relists := options.SendInitialEvents != nil && *options.SendInitialEvents
-	if relists {
-		t.feed.broke()
-	}
-	upstream, err := t.from.Watch(ctx, options)
-	if err != nil {
-		t.feed.broke()
-		return nil, err
-	}
-	if !relists {
-		t.feed.opened()
-	}
-	events := make(chan watch.Event)
-	proxy := watch.NewProxyWatcher(events)
-	go t.feed.relay(upstream, events, proxy.StopChan())
-	return proxy, nil
-}
-
-// relay reports each event before it passes it on, so that the report comes before the reflector's next request.
-func (f *feed) relay(upstream watch.Interface, events chan<- watch.Event, stopped <-chan struct{}) {
-	defer close(events)
-	defer upstream.Stop()
-	for {
-		var event watch.Event
-		var open bool
-		select {
-		case event, open = <-upstream.ResultChan():
-		case <-stopped:
-			return
-		}
-		switch {
-		case !open:
-			f.closed()
-			return
-		case event.Type == watch.Error:
-			f.broke()
-		case endsRelist(event):
-			f.opened()
-		}
-		select {
-		case events <- event:
-		case <-stopped:
-			return
-		}
-		if event.Type == watch.Error {
-			return
-		}
-	}
-}
-
-func endsRelist(event watch.Event) bool {
-	if event.Type != watch.Bookmark {
-		return false
-	}
-	object, err := meta.Accessor(event.Object)
-	return err == nil && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 }

@@ -23,6 +23,8 @@ import (
 type nodeServer struct {
 	// streams says whether it can begin a watch with every object.
 	streams bool
+	// grace is that of its feed.
+	grace time.Duration
 
 	mu   sync.Mutex
 	open *watch.RaceFreeFakeWatcher
@@ -75,7 +77,7 @@ func pass(d time.Duration) {
 // follow runs an informer on the server, and counts the calls of Handlers.Current.
 func follow(ctx context.Context, t *testing.T, server *nodeServer) (*Watcher, *atomic.Int32) {
 	w, told := &Watcher{currency: &currency{}}, &atomic.Int32{}
-	informer := newInformer(track(server, w.currency), &corev1.Node{}, "")
+	informer := newInformer(track(server, w.currency.newFeed(server.grace)), &corev1.Node{}, "")
 	// The default handler paces itself by the real clock, which is decades ahead of the fake one.
 	if err := informer.SetWatchErrorHandler(func(*cache.Reflector, error) {}); err != nil {
 		t.Fatal(err)
@@ -174,6 +176,74 @@ func TestAStreamedListIsAGapUntilItEnds(t *testing.T) {
 		w, told := follow(t.Context(), t, &nodeServer{fault: unending})
 		if _, current := w.CurrentSince(); current || told.Load() != 0 {
 			t.Errorf("current: %t, told %d times; want false and never", current, told.Load())
+		}
+	})
+}
+
+func TestSightReturnsSoonAfterALongOutage(t *testing.T) {
+	for _, away := range []error{syscall.ECONNREFUSED, apierrors.NewServiceUnavailable("starting"), apierrors.NewTooManyRequests("busy", 0)} {
+		inBothListModes(t, away.Error(), func(t *testing.T, server *nodeServer) {
+			w, _ := follow(t.Context(), t, server)
+			server.set(func() (watch.Interface, error) { return nil, away }).Stop()
+			pass(time.Hour + 90*time.Second)
+			server.set(nil)
+			pass(2*retryPause + catchUpTime)
+			if _, current := w.CurrentSince(); !current {
+				t.Error("still blind")
+			}
+		})
+	}
+}
+
+func TestAnInformerStopsAtOnceInAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(logr.NewContext(t.Context(), logr.Discard()))
+		server := &nodeServer{fault: func() (watch.Interface, error) { return nil, syscall.ECONNREFUSED }}
+		var stopped atomic.Bool
+		go func() {
+			newInformer(track(server, (&currency{}).newFeed(0)), &corev1.Node{}, "").RunWithContext(ctx)
+			stopped.Store(true)
+		}()
+		pass(time.Hour)
+		stop()
+		synctest.Wait()
+		if !stopped.Load() {
+			t.Error("the informer is still running")
+		}
+	})
+}
+
+func TestAWatchThatTheServerNeverEndsIsAGap(t *testing.T) {
+	inBothListModes(t, "silence", func(t *testing.T, server *nodeServer) {
+		w, _ := follow(t.Context(), t, server)
+		before, _ := w.CurrentSince()
+		pass(10*time.Minute + overdueAfter)
+		if since, _ := w.CurrentSince(); since.Equal(before) {
+			t.Errorf("current without a gap since %s", since)
+		}
+	})
+}
+
+func TestAFeedWithGrace(t *testing.T) {
+	expired := &apierrors.NewResourceExpired("too old").ErrStatus
+	inBothListModes(t, "a quick relist is no gap", func(t *testing.T, server *nodeServer) {
+		server.grace = relistTime
+		w, told := follow(t.Context(), t, server)
+		for range 10 {
+			server.set(nil).Error(expired)
+			pass(4 * time.Minute)
+		}
+		if _, current := w.CurrentSince(); !current || told.Load() != 1 {
+			t.Errorf("current: %t, told %d times; want true and once", current, told.Load())
+		}
+	})
+	inBothListModes(t, "failures do not renew the grace", func(t *testing.T, server *nodeServer) {
+		server.grace = relistTime
+		w, _ := follow(t.Context(), t, server)
+		server.set(func() (watch.Interface, error) { return nil, syscall.ECONNREFUSED }).Stop()
+		pass(relistTime)
+		if _, current := w.CurrentSince(); current {
+			t.Error("current after the grace")
 		}
 	})
 }

@@ -60,6 +60,9 @@ func trim(obj any) (any, error) {
 	case metav1.Object:
 		o.SetManagedFields(nil)
 	}
+	if event, ok := obj.(*corev1.Event); ok {
+		event.Message = shorten(event.Message)
+	}
 	if node, ok := obj.(*corev1.Node); ok {
 		maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return !isRead(key) })
 		node.Status.Images, node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil, nil

@@ -41,6 +41,7 @@ type Watcher struct {
 	nodes, events, jobs, repairers, operations, pause cache.SharedIndexInformer
 
 	currency *currency
+	recent   *recentEvents
 }
 
 // New returns a Watcher. It makes no request yet.
@@ -61,12 +62,13 @@ func New(config *rest.Config, namespace string) (*Watcher, error) {
 	return &Watcher{
 		core: core, apps: apps, policy: policy, resources: resources,
 		host: config.Host, namespace: namespace, currency: currency,
-		nodes:      newInformer(track(core.Nodes(), currency), &corev1.Node{}, ""),
-		events:     newInformer(core.Events(eventNamespace), &corev1.Event{}, nodeEvents),
-		jobs:       newInformer(track(resources.Jobs, currency), &v1beta1.NodeJob{}, ""),
-		repairers:  newInformer(resources.Repairers, &v1beta1.NodeRepairer{}, ""),
-		operations: newInformer(resources.Operations, &v1beta1.NodeOperation{}, ""),
-		pause:      newInformer(core.ConfigMaps(namespace), &corev1.ConfigMap{}, pauseOnly),
+		recent:     &recentEvents{byNode: map[string]*nodeLog{}},
+		nodes:      newInformer(track(core.Nodes(), currency.newFeed(0)), &corev1.Node{}, ""),
+		events:     newInformer(track(core.Events(eventNamespace), currency.newFeed(relistTime)), &corev1.Event{}, nodeEvents),
+		jobs:       newInformer(track(resources.Jobs, currency.newFeed(0)), &v1beta1.NodeJob{}, ""),
+		repairers:  newInformer(track(resources.Repairers, currency.newFeed(relistTime)), &v1beta1.NodeRepairer{}, ""),
+		operations: newInformer(track(resources.Operations, currency.newFeed(relistTime)), &v1beta1.NodeOperation{}, ""),
+		pause:      newInformer(track(core.ConfigMaps(namespace), currency.newFeed(relistTime)), &corev1.ConfigMap{}, pauseOnly),
 	}, nil
 }
 
@@ -88,7 +90,7 @@ func (w *Watcher) Start(ctx context.Context, h Handlers) error {
 
 	var synced []cache.InformerSynced
 	for informer, handler := range map[cache.SharedIndexInformer]cache.ResourceEventHandler{
-		w.nodes: nodeChanged, w.events: nodeChanged, w.jobs: nodeChanged,
+		w.nodes: nodeChanged, w.events: w.recent.follow(h.Node), w.jobs: nodeChanged,
 		w.repairers: rulesChanged, w.operations: rulesChanged, w.pause: rulesChanged,
 	} {
 		if err := informer.SetTransform(trim); err != nil {
@@ -137,8 +139,9 @@ func (w *Watcher) Nodes() []*corev1.Node {
 func (w *Watcher) NodeNames() []string { return w.nodes.GetStore().ListKeys() }
 
 // Events returns the node's cached events. They are matched by name, because
-// kubelet does not put the node's UID in them.
-func (w *Watcher) Events(node string) []corev1.Event { return ofNode[corev1.Event](w.events, node) }
+// kubelet does not put the node's UID in them. There are at most 500: beyond that, the
+// oldest of the commonest reason are left out. A message is cut after 4 KiB.
+func (w *Watcher) Events(node string) []corev1.Event { return w.recent.of(node) }
 
 // Jobs returns the cached NodeJobs that name the node.
 func (w *Watcher) Jobs(node string) []v1beta1.NodeJob { return ofNode[v1beta1.NodeJob](w.jobs, node) }
