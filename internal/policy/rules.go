@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,6 +15,9 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/spelling"
 )
+
+// maxRules is how many rules are read across all NodeRepairers, since every pass tries each. The CRD limits those of one.
+const maxRules = 1000
 
 // Operation is something that a healer can run.
 type Operation struct {
@@ -45,6 +49,8 @@ type Rules struct {
 	// install is what default-node-repairer says of every rule.
 	install terms
 	rules   []rule
+	// read counts the rules that have been compiled, with or without mistakes.
+	read int
 }
 
 // Report is what the owner of a NodeRepairer needs to know.
@@ -71,7 +77,7 @@ type rule struct {
 	mistake string
 }
 
-// Compile reads the repairers in name order. A rule with a mistake is reported and skipped.
+// Compile reads the repairers in name order. A rule with a mistake is reported and skipped, and so are all after the first 1000.
 func Compile(repairers []v1beta1.NodeRepairer, catalog Catalog) *Rules {
 	repairers = slices.SortedFunc(slices.Values(repairers), func(a, b v1beta1.NodeRepairer) int {
 		return cmp.Compare(a.Name, b.Name)
@@ -93,8 +99,11 @@ func (rs *Rules) add(repairer *v1beta1.NodeRepairer) Report {
 	if len(unusable) > 0 {
 		report.Mistakes, report.Flaws = []string{unusable.String()}, unusable.under("spec")
 	}
-	for i, spec := range repairer.Spec.Rules {
-		label := cmp.Or(spec.Name, fmt.Sprintf("rules[%d]", i))
+	specs := repairer.Spec.Rules
+	room := min(len(specs), maxRules-rs.read)
+	rs.read += room
+	for i, spec := range specs[:room] {
+		label := labelOf(spec, i)
 		r, found := compileRule(spec, rs.catalog)
 		r.repairer, r.name = repairer.Name, repairer.Name+"/"+label
 		r.terms = r.within(shared)
@@ -114,7 +123,25 @@ func (rs *Rules) add(repairer *v1beta1.NodeRepairer) Report {
 			rs.rules = append(rs.rules, r)
 		}
 	}
+	report.refuse(specs, room)
 	return report
+}
+
+func labelOf(spec v1beta1.Rule, i int) string { return cmp.Or(spec.Name, fmt.Sprintf("rules[%d]", i)) }
+
+// refuse names the rules from the first that there is no room for.
+func (r *Report) refuse(specs []v1beta1.Rule, first int) {
+	var labels []string
+	for i := first; i < len(specs); i++ {
+		labels = append(labels, labelOf(specs[i], i))
+	}
+	if len(labels) == 0 {
+		return
+	}
+	var found flaws
+	found.add("", "the bot reads only the first %d rules of all NodeRepairers, in name order; remove or merge some, since it skips %s", maxRules, strings.Join(labels, ", "))
+	r.Mistakes = append(r.Mistakes, "There are too many rules: "+found.String())
+	r.Flaws = append(r.Flaws, found.under(fmt.Sprintf("spec.rules[%d]", first))...)
 }
 
 func compileRule(spec v1beta1.Rule, catalog Catalog) (rule, flaws) {
