@@ -175,6 +175,8 @@ type NodeJobStatus struct {
 	Reason  Reason  `json:"reason,omitempty"`
 	// Outlasted is set once the fault has been seen to outlast the job.
 	Outlasted bool `json:"outlasted,omitempty"`
+	// StoppedBy is set if a person has stopped the job while OOS was running a step of it. No repair is sent after that.
+	StoppedBy *Approver `json:"stoppedBy,omitempty"`
 	// Settlement is set once a person has said what became of a job that is Unknown.
 	Settlement *Settlement `json:"settlement,omitempty"`
 	// Drain is set once the job's drain has begun.

@@ -46,7 +46,7 @@ type app struct {
 	link      *standby.Link
 	alarm     notify.Alarm
 	office    office
-	fullDisk  spell
+	epoch     epoch
 	front     front
 	checkup   checkup
 }
@@ -77,7 +77,10 @@ func (a *app) run(ctx context.Context) (err error) {
 	})
 	group.Go(func() error {
 		a.becomeReady(ctx)
-		a.tellBlindness(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		a.mindTroubles(ctx)
 		return nil
 	})
 	group.Go(func() error { return a.stand(ctx) })

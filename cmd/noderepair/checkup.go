@@ -111,7 +111,7 @@ func (a *app) connected(sockets int) {
 func (a *app) statusWarnings() []string {
 	a.checkup.mu.Lock()
 	defer a.checkup.mu.Unlock()
-	return slices.DeleteFunc(slices.Concat(a.warnings(), a.checkup.failures, []string{a.checkup.rotation, a.clockWarning(), a.diskWarning()}), func(s string) bool { return s == "" })
+	return slices.DeleteFunc(slices.Concat(a.warnings(), a.checkup.failures, []string{a.checkup.rotation, a.clockWarning(), a.diskWarning(), a.standbyWarning()}), func(s string) bool { return s == "" })
 }
 
 func (a *app) rival() string {

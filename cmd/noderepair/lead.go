@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"os"
 	"sync"
@@ -27,18 +26,25 @@ func (a *app) joinReplicas(ctx context.Context) error {
 	// The file's lock lets only one process have this identity at a time.
 	a.election.Self = a.link.Self(host + "_" + a.store.ID())
 	a.election.Namespace, a.election.Duration, a.election.Following, a.election.Log = a.namespace, a.leaseDuration, a.front.yield, a.log
+	a.election.Newest, a.epoch.jumped = a.store.Newest, a.clock.Jumped()
 	return nil
 }
 
 // becomeReady waits for a copy, so that a rolling upgrade does not stop the leader before its successor has one.
 func (a *app) becomeReady(ctx context.Context) {
-	select {
-	case <-ctx.Done():
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.link.Settled():
+		case <-time.After(2 * a.leaseDuration):
+			if len(a.election.Leaders()) > 0 {
+				continue
+			}
+		}
+		a.metrics.SetReady(true)
 		return
-	case <-a.link.Settled():
-	case <-time.After(2 * a.leaseDuration):
 	}
-	a.metrics.SetReady(true)
 }
 
 // stand leads whenever this replica is elected, and copies the leader's state when it is not.
@@ -57,6 +63,7 @@ func (a *app) stand(life context.Context) error {
 // lead works for one term, afresh after each interruption, and hands over before it lets go.
 func (a *app) lead(life, leading context.Context, term string) error {
 	defer a.link.Lead()()
+	a.noticeOldFile()
 	for leading.Err() == nil {
 		err := a.shift(life, leading, term)
 		wish, handsOver := errors.AsType[handOver](err)
@@ -72,12 +79,7 @@ func (a *app) lead(life, leading context.Context, term string) error {
 				a.front.yield()
 				return leader.ErrStepAside
 			}
-		case errors.Is(err, errClockJumped):
-			a.log.Warn("the cluster's clock has jumped, so waits start again and unspent approvals are void")
-			if a.store.RenewEpoch() != nil {
-				term += "/" + rand.Text()
-			}
-		default:
+		case !errors.Is(err, errClockJumped):
 			return err
 		}
 	}
@@ -96,14 +98,14 @@ func (a *app) handOver(leading context.Context, why string) bool {
 // shift works until the term or the process ends or the work is interrupted, and returns which.
 func (a *app) shift(life, leading context.Context, term string) error {
 	ctx, leave := a.office.enter(leading)
-	jumped := a.clock.Jumped()
+	epoch, err := a.currentEpoch()
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() {
 		select {
 		case <-life.Done():
 			a.office.interrupt(life.Err())
-		case <-jumped:
+		case <-a.epoch.jumped:
 			a.office.interrupt(errClockJumped)
 		case <-ctx.Done():
 		}
@@ -113,7 +115,6 @@ func (a *app) shift(life, leading context.Context, term string) error {
 	if err := a.store.Doubt(); err != nil {
 		a.log.Warn("could not have the cards checked against Slack", "error", err)
 	}
-	epoch, err := a.store.Epoch()
 	if err == nil {
 		err = a.work(life, ctx, term+"/"+epoch)
 	}

@@ -21,8 +21,6 @@ type (
 func (h handOver) Error() string  { return "handing over, because " + h.why }
 func (restoration) Error() string { return "restoring the state file" }
 
-var errClockJumped = errors.New("the clock has jumped")
-
 // office is how the rest of the process reaches the leader's work.
 type office struct {
 	mu sync.Mutex

@@ -53,7 +53,7 @@ func (a *app) work(life, ctx context.Context, term string) error {
 		func() { loop.Run(ctx) },
 		func() { retention.Run(ctx, pruning) },
 		func() { a.followRival(ctx, loop.RulesChanged) },
-		func() { a.mindStateFile(ctx) },
+		func() { a.followNotices(ctx) },
 		func() { wait.Until(a.oos.Flush, time.Minute, ctx.Done()) },
 	} {
 		group.Go(func() error {
@@ -72,7 +72,7 @@ func (a *app) startEngine(ctx context.Context, cluster *watcher.Watcher, notifie
 		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
 		Nodes: a.runner.Cluster.Nodes(), ConfigMaps: a.runner.Cluster.ConfigMaps(a.namespace), Namespace: a.namespace,
 		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Directory: notifier.LookUp,
-		OwnNode: a.nodeName, Standbys: a.link.Standbys, StandbyWait: a.leaseDuration,
+		OwnNode: a.nodeName, Standbys: func() ([]string, bool) { return a.link.Standbys(), a.link.Expected() }, Replicate: a.link.Replicate,
 		HandOver: func() { a.office.interrupt(handOver{"its own node is to be disrupted"}) },
 		Timing:   a.timing, AllowCustomOperations: a.allowCustomOperations,
 		Rival: a.rival, Committed: func(before, after *incident.Incident) {

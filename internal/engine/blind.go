@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -17,7 +16,18 @@ func (e *Engine) watching() (since time.Time, blind bool) {
 	if !current {
 		return e.Now(), true
 	}
-	return slices.MaxFunc([]time.Time{since, *e.watchedSince.Load()}, time.Time.Compare), false
+	// The watcher goes by the machine's clock, so its time only shows that there has been a gap.
+	if !since.Equal(*e.currentSince.Load()) {
+		e.markGap()
+		e.currentSince.Store(&since)
+	}
+	return *e.watchedSince.Load(), false
+}
+
+// regained dates the end of a gap at once, and not at the next pass.
+func (e *Engine) regained() {
+	e.watching()
+	e.wakeHeld()
 }
 
 // Blind reports whether the bot's watch of the cluster is broken, and since when.

@@ -25,7 +25,7 @@ func dispatches(decision *incident.Decision) bool {
 }
 
 func sends(order incident.Order) bool {
-	return order.Verb == incident.Waive || order.Verb == incident.Advance && healers.CanStop(order.Job)
+	return order.Verb == incident.Waive || order.Verb == incident.Advance && healers.CanStop(order.Job) && order.Job.Status.Ending == ""
 }
 
 // dispatch decides once more, under the lock and on live data, before a job is created or sent.

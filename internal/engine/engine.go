@@ -46,9 +46,10 @@ type Config struct {
 	Rival func() string
 	// OwnNode names the node that the bot runs on, if it runs on one.
 	OwnNode string
-	// Standbys returns the nodes of the replicas that could take over now. At the start of a term they have StandbyWait to show.
-	Standbys    func() []string
-	StandbyWait time.Duration
+	// Standbys returns the nodes of the replicas that could take over now. If there is none, it says whether one may soon show.
+	Standbys func() (nodes []string, expected bool)
+	// Replicate returns once they have what is on file, or soon in any case.
+	Replicate func(context.Context)
 	// HandOver asks for the term to end in favour of one of them. It must not block.
 	HandOver  func()
 	Approvals approvals.Policy
@@ -68,13 +69,12 @@ type Engine struct {
 	Config
 	nodeQueue, rulesQueue *queue.Queue
 
-	rules        atomic.Pointer[policy.Rules]
-	written      atomic.Pointer[writtenPause]
-	watchedSince atomic.Pointer[time.Time]
-	began        time.Time
-	sight        *outage.Meter
-	fleet        fleet
-	held         byNode[struct{}]
+	rules                      atomic.Pointer[policy.Rules]
+	written                    atomic.Pointer[writtenPause]
+	watchedSince, currentSince atomic.Pointer[time.Time]
+	sight                      *outage.Meter
+	fleet                      fleet
+	held                       byNode[struct{}]
 	// asking holds the faults about which each node has an ask out.
 	asking byNode[[]string]
 	// drafts and blips hold what has not earned a card, so that it costs no write to disk.
@@ -88,11 +88,12 @@ type Engine struct {
 
 // Start fills the caches, and returns an engine that is ready to Run.
 func Start(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New(), began: config.Now()}
+	e := &Engine{Config: config, nodeQueue: queue.New(), rulesQueue: queue.New()}
 	e.sight = &outage.Meter{What: "api", Store: e.Store, Now: e.Now, Log: e.Log}
 	e.fleet.census, e.fleet.jobs = policy.NewCensus(), map[string][]*v1beta1.NodeJob{}
 	e.rules.Store(e.compile(watcher.Rules{}))
-	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.RulesChanged, Current: e.wakeHeld}); err != nil {
+	e.currentSince.Store(&time.Time{})
+	if err := e.Watcher.Start(ctx, watcher.Handlers{Node: e.nodeChanged, Rules: e.RulesChanged, Current: e.regained}); err != nil {
 		return nil, err
 	}
 	e.enforce(e.compile(e.Watcher.Rules()))

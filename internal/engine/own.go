@@ -13,7 +13,8 @@ func (e *Engine) ownNode(name string) *incident.OwnNode {
 	if name != e.OwnNode {
 		return nil
 	}
-	return &incident.OwnNode{Successor: slices.ContainsFunc(e.Standbys(), e.canHost), ExpectUntil: e.began.Add(e.StandbyWait)}
+	nodes, expected := e.Standbys()
+	return &incident.OwnNode{Successor: slices.ContainsFunc(nodes, e.canHost), Expected: len(nodes) == 0 && expected}
 }
 
 // canHost reports whether a leader on that node would stay one. Otherwise two replicas on sick nodes would hand over for ever.

@@ -3,12 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/noderepair/noderepair/approvals"
 	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/incident"
 )
+
+var errUnsaved = errors.New("the card is out of date, because the bot cannot write its state file")
 
 // Vote stores what a person has said about an incident and queues its node, or returns
 // why it is refused. It does not need the API server, so it fits in Slack's three seconds.
@@ -28,12 +31,19 @@ func (e *Engine) Vote(ctx context.Context, incidentID string, vote approvals.Vot
 		return e.audit(record, err)
 	}
 	e.nodeQueue.Add(inc.Node.Name)
+	// A failover voids a yes, but must not lose a no.
+	if !vote.Choice.IsYes() {
+		e.Replicate(ctx)
+	}
 	return nil
 }
 
 func (e *Engine) admit(ctx context.Context, incidentID string, inc *incident.Incident, vote approvals.Vote, record audit.Record) error {
 	if vote.By.Outsider {
 		return approvals.ErrOutsider
+	}
+	if _, behind := e.unsaved.get(inc.Node.Name); behind && vote.Choice != incident.Stop {
+		return errUnsaved
 	}
 	earlier, err := e.Store.Votes(incidentID)
 	if err != nil {

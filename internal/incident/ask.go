@@ -151,10 +151,14 @@ func (p *pass) withdraw(pr *Problem, why string) {
 func approversOf(yeses []approvals.Vote) []v1beta1.Approver {
 	var approvers []v1beta1.Approver
 	for _, v := range yeses {
-		// The API keeps whole seconds, and the created job must equal the intent.
-		approvers = append(approvers, v1beta1.Approver{ID: v.By.ID, Name: v.By.Name, At: metav1.NewTime(v.At.Truncate(time.Second))})
+		approvers = append(approvers, approverOf(v))
 	}
 	return approvers
+}
+
+// approverOf keeps whole seconds as the API does, since the created job must equal the intent.
+func approverOf(v approvals.Vote) v1beta1.Approver {
+	return v1beta1.Approver{ID: v.By.ID, Name: v.By.Name, At: metav1.NewTime(v.At.Truncate(time.Second))}
 }
 
 // Count writes "1 pod" or "2 pods".

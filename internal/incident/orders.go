@@ -75,6 +75,10 @@ func (p *pass) orderFor(job *v1beta1.NodeJob) Order {
 
 func (p *pass) advanceOrCancel(job *v1beta1.NodeJob) Order {
 	if !slices.Contains(p.Stoppable, job.Name) || job.Status.Ending != "" {
+		// The job remembers, so that a state file which is lost meanwhile does not let it go on.
+		if vote := p.vote(job.Name, Stop); vote != nil && job.Status.StoppedBy == nil {
+			return amend(Amend, job, func(s *v1beta1.NodeJobStatus) { s.StoppedBy = new(approverOf(*vote)) })
+		}
 		return Order{Verb: Advance, Job: job}
 	}
 	if why := p.overtaken(job); why != "" {

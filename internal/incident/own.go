@@ -1,8 +1,6 @@
 package incident
 
 import (
-	"time"
-
 	"github.com/noderepair/noderepair/api/v1beta1"
 	"github.com/noderepair/noderepair/internal/policy"
 )
@@ -11,12 +9,12 @@ import (
 type OwnNode struct {
 	// Successor is set if a replica on another node could lead now.
 	Successor bool
-	// ExpectUntil is how long one may yet show, since a term has only just begun.
-	ExpectUntil time.Time
+	// Expected is set while one may yet show, since a term has only just begun or one has only just gone.
+	Expected bool
 }
 
 var (
-	handingOver = policy.Wait{Reason: "handing-over", Text: "The bot runs on this node, so it first hands over to its standby."}
+	handingOver = policy.Wait{Reason: "handing-over", Text: "The bot runs on this node, so it first looks for a standby to hand over to."}
 	noSuccessor = policy.Wait{Reason: "own-node", Text: "The bot runs on this node, and has no standby on a well node to hand over to. " +
 		"Start a second replica, or cordon the node and delete the bot's pod to move it."}
 )
@@ -30,7 +28,7 @@ func (p *pass) makesWay(risk v1beta1.Risk) bool {
 	}
 	p.handOver = p.Own.Successor
 	p.wakeAt(p.now.Add(retryReads))
-	return p.Own.Successor || p.now.Before(p.Own.ExpectUntil)
+	return p.Own.Successor || p.Own.Expected
 }
 
 // sparesBot comes before the ask, since a yes does not outlive a change of leader.

@@ -39,7 +39,7 @@ func (p *pass) hearSettlement(pr *Problem) {
 	if vote == nil {
 		return
 	}
-	run.Settlement = &v1beta1.Settlement{Ran: vote.Choice == Ran, By: approversOf([]approvals.Vote{*vote})[0]}
+	run.Settlement = &v1beta1.Settlement{Ran: vote.Choice == Ran, By: approverOf(*vote)}
 	text := fmt.Sprintf("@%s says that %s ran, so it is not sent again.", vote.By.Name, run.Operation)
 	if !run.Settlement.Ran {
 		text = fmt.Sprintf("@%s says that %s did not run, so it can be approved again.", vote.By.Name, run.Operation)

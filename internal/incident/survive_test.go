@@ -49,10 +49,11 @@ func TestOwnNodeGetsLowRiskRepairs(t *testing.T) {
 func TestOwnNodeIsDisruptedOnlyByAnotherLeader(t *testing.T) {
 	w, f := newWorld(t), stall()
 	f.Ladder[0].Approvals = 0
-	w.Own = &OwnNode{ExpectUntil: w.now.Add(time.Minute)}
+	w.Own = &OwnNode{Expected: true}
 	w.show(f)
 	w.want(Held, "handing-over")
-	w.elapse(time.Minute)
+	w.Own.Expected = false
+	w.run()
 	if w.want(NeedsHuman, "own-node"); w.handsOver() {
 		t.Error("it hands over to nobody")
 	}
@@ -77,6 +78,15 @@ func TestLeaderThatInheritsAJobOnItsOwnNodeDoesNotSendIt(t *testing.T) {
 	w.Own.Successor = false
 	w.run()
 	w.want(NeedsHuman, "own-node")
+}
+
+func TestStopOutlivesTheStateFile(t *testing.T) {
+	w := asking(t)
+	w.answer("U1", approvals.Approve)
+	w.say("U2", Stop, w.repair().Name, nil)
+	w.inc, w.Votes = Incident{}, nil
+	w.finish(v1beta1.PhaseFailed)
+	w.want(NeedsHuman, "denied", "restart-runtime")
 }
 
 func TestNothingStartsWhileTheStateCannotBeWritten(t *testing.T) {

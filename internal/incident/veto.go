@@ -87,7 +87,11 @@ func (p *pass) hearDenial(pr *Problem) {
 
 func (p *pass) hearStop(pr *Problem, run *Run) {
 	job := p.job(run.Job)
-	if vote := p.vote(run.Job, Stop); vote != nil {
+	vote := p.vote(run.Job, Stop)
+	if job != nil && job.Status.StoppedBy != nil {
+		vote = &approvals.Vote{By: approvals.Person{ID: job.Status.StoppedBy.ID, Name: job.Status.StoppedBy.Name}}
+	}
+	if vote != nil {
 		text := fmt.Sprintf("@%s stopped %s. Nothing more will be sent to the node. What has been sent cannot be called back.", vote.By.Name, run.Operation)
 		if pr.Wait.Reason == ReasonParked {
 			text = fmt.Sprintf("@%s had the bot lift its cordon.", vote.By.Name)

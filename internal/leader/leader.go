@@ -26,6 +26,8 @@ type Election struct {
 	// a restart, so that the replica takes its Lease back without waiting.
 	Self     Replica
 	Duration time.Duration
+	// Newest is how far this replica's history goes. The leader keeps its own on the Lease.
+	Newest func() time.Time
 	// Following is called whenever this replica sees another lead.
 	Following func()
 	Log       *slog.Logger
@@ -48,13 +50,11 @@ func (e *Election) Run(ctx context.Context, work Work) error {
 		return fmt.Errorf("the bot may not read its Lease. Install the chart's RBAC: %w", err)
 	}
 	defer e.release(ctx, true)
-	if e.roster.hasStandbyBesides(e.Self.Identity) {
-		e.standBack(ctx) // its state file may be newer than that of a replica which has only just started
-	}
+	e.giveWay(ctx)
 	for ctx.Err() == nil {
 		if err := e.serveTerm(ctx, work); errors.Is(err, ErrStepAside) {
 			e.release(ctx, false)
-			e.standBack(ctx)
+			e.standBack(ctx, e.Duration*2/3)
 		} else if err != nil {
 			return err
 		}
@@ -67,9 +67,22 @@ func (e *Election) Holds() bool { return e.tenure.holds() }
 
 func (e *Election) retryPeriod() time.Duration { return e.Duration / 8 }
 
-// standBack lasts longer than another replica needs to see the Lease change and to take it, and keeps the roster current meanwhile.
-func (e *Election) standBack(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, e.Duration*2/3)
+// giveWay lets a standby win against a replica that has only just started, and whose state file may be the older.
+// A standby needs two thirds of a Lease to see it change and to take it, and a whole one more if it must first expire.
+func (e *Election) giveWay(ctx context.Context) {
+	holder, standbys := e.roster.standbysBesides(e.Self.Identity)
+	switch {
+	case standbys == 0:
+	case holder != e.Self.Identity:
+		e.standBack(ctx, e.Duration*2/3)
+	case e.Newest().Before(e.Inherited()):
+		e.standBack(ctx, e.Duration*5/3)
+	}
+}
+
+// standBack keeps the roster current meanwhile.
+func (e *Election) standBack(ctx context.Context, length time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
 	wait.UntilWithContext(ctx, func(ctx context.Context) { _, _, _ = e.lock().Get(ctx) }, e.retryPeriod())
 }

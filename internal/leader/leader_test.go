@@ -74,9 +74,13 @@ func (r *replica) Update(ctx context.Context, lease *coordinationv1.Lease, _ met
 }
 
 func (e *etcd) start(t *testing.T, identity string) *replica {
+	return e.startWith(t, identity, time.Unix(2, 0))
+}
+
+func (e *etcd) startWith(t *testing.T, identity string, newest time.Time) *replica {
 	r := &replica{etcd: e, stepAside: make(chan struct{})}
 	r.election = &Election{
-		Leases: r, Self: Replica{identity, identity + ":1", "key of " + identity}, Duration: duration,
+		Leases: r, Self: Replica{identity, identity + ":1", "key of " + identity}, Duration: duration, Newest: func() time.Time { return newest },
 		Following: func() { r.sawAnotherLed.Store(true) }, Log: slog.New(slog.DiscardHandler),
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -192,6 +196,29 @@ func TestOutageOfTheAPIServerKeepsTheTerm(t *testing.T) {
 		if wantLeader(t, a, b); wasWorking || a.term.Load() != term {
 			t.Errorf("working without the Lease: %t; terms %v and %v", wasWorking, term, a.term.Load())
 		}
+	})
+}
+
+func TestRestartedLeaderGivesWayOnlyIfItsFileIsOld(t *testing.T) {
+	pair(t, func(t *testing.T, a, b *replica) {
+		a.cut.Store(true)
+		same := a.start(t, "a")
+		wantLeader(t, same, b)
+		same.cut.Store(true)
+		old := a.startWith(t, "a", time.Unix(1, 0))
+		elapse(t, 2*duration, b, old)
+		wantLeader(t, b, old)
+	})
+}
+
+func TestDeletedLeaseIsNotTakenFromALiveLeader(t *testing.T) {
+	pair(t, func(t *testing.T, a, b *replica) {
+		a.cut.Store(true)
+		a.mu.Lock()
+		a.lease = nil
+		a.mu.Unlock()
+		elapse(t, 2*duration, a, b)
+		wantLeader(t, b, a)
 	})
 }
 

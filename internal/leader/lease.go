@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
+
+// errDeleted keeps client-go from making a new Lease at once, while the last holder may still count on the old one.
+var errDeleted = errors.New("the Lease was deleted while another replica held it")
 
 // observedLeases stands between client-go's elector and the API server. It gives each
 // call a deadline, keeps this replica on the roster, and learns from every reply.
@@ -30,8 +34,12 @@ func (o observedLeases) Get(ctx context.Context, name string, options metav1.Get
 	lease, err := o.LeaseInterface.Get(ctx, name, options)
 	if err != nil {
 		o.election.roster.doubt()
+		if apierrors.IsNotFound(err) && o.election.roster.sawOtherWithin(o.election.Duration, o.election.Self.Identity) {
+			return nil, errDeleted
+		}
 		return nil, err
 	}
+	o.election.roster.inherit(lease)
 	if enrolled := lease.DeepCopy(); enrol(enrolled, o.election.Self) {
 		// If a renewal gets in first, the next read tries again.
 		if enrolled, err = o.LeaseInterface.Update(ctx, enrolled, metav1.UpdateOptions{}); err == nil {
@@ -60,6 +68,7 @@ func (o observedLeases) hold(ctx context.Context, lease *coordinationv1.Lease, w
 	ctx, cancel := context.WithTimeout(ctx, e.Duration/2)
 	defer cancel()
 	enrol(lease, e.Self)
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, annotationNewest, e.Newest().UTC().Format(time.RFC3339Nano))
 	sent := time.Now()
 	lease, err := write(ctx)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,9 @@ import (
 // annotationReplicas lists the replicas on the Lease, oldest first. Whoever may write the
 // Lease can take over anyway, so being listed there is what makes a replica trusted.
 const annotationReplicas = "nodes.alibabacloud.com/replicas"
+
+// annotationNewest is the time of the leader's last audit record, by which a state file is known to be old.
+const annotationNewest = "nodes.alibabacloud.com/newest-record"
 
 // maxReplicas bounds the list, from which a replica that is killed cannot strike itself.
 const maxReplicas = 10
@@ -63,9 +67,10 @@ func besides(replicas []Replica, identity string) []Replica {
 
 // roster is the Lease as it was last read.
 type roster struct {
-	mu       sync.Mutex
-	holder   string
-	replicas []Replica
+	mu                sync.Mutex
+	holder            string
+	replicas          []Replica
+	readAt, inherited time.Time
 	// stale is set while the Lease cannot be read.
 	stale bool
 }
@@ -73,7 +78,7 @@ type roster struct {
 func (r *roster) set(holder string, replicas []Replica) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.holder, r.replicas, r.stale = holder, replicas, false
+	r.holder, r.replicas, r.readAt, r.stale = holder, replicas, time.Now(), false
 }
 
 func (r *roster) doubt() {
@@ -82,11 +87,30 @@ func (r *roster) doubt() {
 	r.stale = true
 }
 
-// hasStandbyBesides is false for the holder itself, whose file is the newest.
-func (r *roster) hasStandbyBesides(identity string) bool {
+func (r *roster) standbysBesides(identity string) (holder string, standbys int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.holder != identity && len(besides(besides(r.replicas, identity), r.holder)) > 0
+	return r.holder, len(besides(besides(r.replicas, identity), r.holder))
+}
+
+func (r *roster) inherit(lease *coordinationv1.Lease) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.inherited, _ = time.Parse(time.RFC3339Nano, lease.Annotations[annotationNewest]) // without it nothing is known to be missing
+}
+
+// Inherited is how far the last leader's history went.
+func (e *Election) Inherited() time.Time {
+	e.roster.mu.Lock()
+	defer e.roster.mu.Unlock()
+	return e.roster.inherited
+}
+
+// sawOtherWithin reports whether another replica has so lately been seen to hold the Lease.
+func (r *roster) sawOtherWithin(d time.Duration, identity string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.holder != "" && r.holder != identity && time.Since(r.readAt) < d
 }
 
 // Peers returns the other replicas on the Lease, some of which may be dead.

@@ -42,7 +42,7 @@ func TestARealLeaderIsSeenAndOutlasted(t *testing.T) {
 		leases := &fakecoordination.FakeCoordinationV1{Fake: holding()}
 		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 		defer stop()
-		election := leader.Election{Leases: leases, Namespace: "ops", Self: leader.Replica{Identity: "bot-0"}, Duration: 15 * time.Second, Log: slog.New(slog.DiscardHandler)}
+		election := leader.Election{Leases: leases, Namespace: "ops", Self: leader.Replica{Identity: "bot-0"}, Duration: 15 * time.Second, Newest: time.Now, Log: slog.New(slog.DiscardHandler)}
 		ended := make(chan error)
 		go func() {
 			ended <- election.Run(ctx, func(context.Context, string) error {

@@ -19,7 +19,10 @@ import (
 // worthTelling is how long copying must fail before that is logged. A change of leader takes less.
 const worthTelling = time.Minute
 
-var errNotLeading = errors.New("no other replica answers as the leader")
+var (
+	errNotLeading = errors.New("no other replica answers as the leader")
+	errLeaderFull = errors.New("the leader cannot write its state file")
+)
 
 // copyState is what the standby's file is a copy of.
 type copyState struct {
@@ -94,7 +97,8 @@ func (l *Link) fetch(ctx context.Context, from leader.Replica) error {
 		return err
 	}
 	defer received.Discard()
-	if err := l.handBackAudit(ctx, from, received); err != nil {
+	// A leader that cannot write needs this standby more than those records.
+	if err := l.handBackAudit(ctx, from, received); err != nil && !errors.Is(err, errLeaderFull) {
 		return err
 	}
 	if err := l.Store.Adopt(received); err != nil {
@@ -145,8 +149,11 @@ func (l *Link) call(ctx context.Context, to leader.Replica, method, path string,
 		return response, nil
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusConflict {
+	switch response.StatusCode {
+	case http.StatusConflict:
 		return nil, errNotLeading
+	case http.StatusInsufficientStorage:
+		return nil, errLeaderFull
 	}
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 500))
 	return nil, fmt.Errorf("%s answered %s: %s", to.Identity, response.Status, bytes.TrimSpace(said))

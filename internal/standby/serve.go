@@ -54,7 +54,9 @@ func (l *Link) serveState(t *term, w http.ResponseWriter, r *http.Request) {
 	key, have := keyOf(r.TLS), r.FormValue(queryHave)
 	s := t.update(key, func(s *standby) {
 		s.node, s.have, s.due = r.FormValue(queryNode), have, time.Now().Add(l.Lease)
-		s.failing = s.sent != "" && s.sent != have
+		if s.failing = s.sent != "" && s.sent != have; !s.failing {
+			s.haveAsOf = s.sentAsOf
+		}
 	})
 	poll, cancel := context.WithTimeout(r.Context(), l.Lease/3)
 	defer cancel()
@@ -81,7 +83,7 @@ func (l *Link) awaitCopyDue(ctx context.Context, t *term, s standby) bool {
 		}
 	}
 	return wait.PollUntilContextCancel(ctx, glance, true, func(context.Context) (bool, error) {
-		return t.parting.Load() || time.Now().After(s.nextCopy), nil
+		return t.hurrying.Load() > 0 || time.Now().After(s.nextCopy), nil
 	}) == nil
 }
 
@@ -93,7 +95,7 @@ func (l *Link) sendState(t *term, key string, w http.ResponseWriter) {
 	err := l.Store.Backup(w)
 	took := time.Since(began)
 	t.update(key, func(s *standby) {
-		s.sent, s.failing, s.due = revision, s.failing || err != nil, time.Now().Add(l.Lease+took)
+		s.sent, s.sentAsOf, s.failing, s.due = revision, began, s.failing || err != nil, time.Now().Add(l.Lease+took)
 		s.nextCopy = time.Now().Add(min(max(10*took, leastSpacing), mostSpacing))
 	})
 	if err != nil {
@@ -108,6 +110,6 @@ func (l *Link) takeAudit(_ *term, w http.ResponseWriter, r *http.Request) {
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxAuditBody)).Decode(&records); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	} else if err := l.Store.Merge(records); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		http.Error(w, err.Error(), http.StatusInsufficientStorage)
 	}
 }

@@ -405,6 +405,23 @@ spec:
                   - phase
                   type: object
                 type: array
+              stoppedBy:
+                description: StoppedBy is set if a person has stopped the job while
+                  OOS was running a step of it. No repair is sent after that.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  id:
+                    description: ID is the Slack user id, which is what was authorised.
+                    type: string
+                  name:
+                    description: Name is the Slack user name at the time.
+                    type: string
+                required:
+                - at
+                - id
+                type: object
             type: object
         required:
         - spec
