@@ -65,6 +65,7 @@ type Server struct {
 	calls      map[string]int
 	repeats    int
 	violations []string
+	arrivals   []arrival
 }
 
 // New returns a Server with no instances.
@@ -126,6 +127,7 @@ func (s *Server) Violations() []string {
 // ServeHTTP answers one API call.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.stamp(w)
+	s.recordArrival(r)
 	call := describe(r)
 	fault, hook := s.arrive(call.Action)
 	if hook(call) {

@@ -252,6 +252,7 @@ var noiseTwists = []twist{
 	{"a silent fault", 5, "no card or storm", lastingFault},
 	{"a fault with only an older card", 5, "no card or storm", func(s *story) { lastingFault(s); s.post("card-3", "node-3", 60, face{incident: "inc-3"}) }},
 	{"a fault in a storm", 0, "", func(s *story) { lastingFault(s); s.say(page, "", "storm-1", 105) }},
+	{"a fault beside other news", 5, "no card or storm", func(s *story) { lastingFault(s); s.say(page, "", "digest-1", 105) }},
 	{"a fault while the bot was away", 0, "", func(s *story) { lastingFault(s); set(&s.attentive, 110, false) }},
 	{"a silent Unknown", 5, "nobody was told", untoldUnknown},
 	{"an Unknown that was lost with the file", 0, "", func(s *story) { untoldUnknown(s); s.statesLost = append(s.statesLost, second(106)) }},

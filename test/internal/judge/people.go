@@ -46,7 +46,7 @@ func done(deeds []deed, subject string, s span) bool {
 
 // heard reports whether the bot took an approver's click, and did not answer it with a refusal.
 func (p *people) heard(c click) bool {
-	return c.isByApprover() && c.Acknowledged && !done(p.refusals, c.User, span{c.Sent, c.returned.Add(lasting)})
+	return c.isByApprover() && c.Acknowledged && !done(p.refusals, c.User, span{c.Sent, c.returned.Add(stall)})
 }
 
 func (w *Witness) note(change func(told *people, now time.Time)) {

@@ -67,7 +67,7 @@ func standInsAreContent(r *record, breach complain) {
 	}
 }
 
-// lastingFaultsAreTold takes a page that was current meanwhile in place of a card: it tells of a storm, or of the bot's own trouble.
+// lastingFaultsAreTold takes the message about a storm or a full disk in place of a card, if that was current meanwhile.
 func lastingFaultsAreTold(r *record, breach complain) {
 	for _, n := range r.nodes {
 		for _, life := range n.states.stretches(r.whole, nodeState.isThere) {
@@ -84,7 +84,7 @@ func lastingFaultsAreTold(r *record, breach complain) {
 func (m *message) tellsOf(n *node, spell span) bool {
 	written := span{m.posted(), m.faces[len(m.faces)-1].at}
 	if m.kind == page {
-		return written.overlaps(spell)
+		return (strings.HasPrefix(m.key, "storm-") || strings.HasPrefix(m.key, "disk-")) && written.overlaps(spell)
 	}
 	return m.kind == card && m.nodeUID == n.uid && (m.faces.at(spell.from).open || written.to.After(spell.from))
 }
