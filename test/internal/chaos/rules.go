@@ -28,12 +28,12 @@ const (
 	askedBy = 3 * time.Second
 )
 
-// resource is a manifest with one blank, and two ways to fill that.
+// resource is a manifest with a blank for its name and one more, and two ways to fill that.
 type resource struct{ name, manifest, usual, edit string }
 
 var chaosRules = resource{
 	name: "00-chaos",
-	manifest: `{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeRepairer, spec: {rules: [
+	manifest: `{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeRepairer, metadata: {name: %s}, spec: {rules: [
   {name: custom, detector: {type: cause, cause: ` + customFault + `, for: 1s}, healers: [%s]},
   {name: waived, detector: {type: cause, cause: ` + waivedFault + `, for: 1s}, healers: [{nodeOperation: restart-runtime, approval: none}]}]}}`,
 	usual: `{nodeOperation: kick-kubelet}, {nodeOperation: reboot, approvers: 2}`,
@@ -42,7 +42,7 @@ var chaosRules = resource{
 
 var chaosOperation = resource{
 	name:     "kick-kubelet",
-	manifest: `{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeOperation, spec: {timeout: 30, script: %q}}`,
+	manifest: `{apiVersion: nodes.alibabacloud.com/v1beta1, kind: NodeOperation, metadata: {name: %s}, spec: {timeout: 30, script: %q}}`,
 	usual:    "systemctl restart kubelet.service",
 	edit:     "echo edited; systemctl restart kubelet.service",
 }
@@ -65,7 +65,7 @@ func put[T any](ctx context.Context, client resourceClient[T], r resource, state
 	case edited:
 		filling = r.edit
 	}
-	manifest := fmt.Appendf(nil, r.manifest, filling)
+	manifest := fmt.Appendf(nil, r.manifest, r.name, filling)
 	_, err := client.Patch(ctx, r.name, types.ApplyPatchType, manifest, metav1.PatchOptions{FieldManager: "chaos"})
 	return err
 }
