@@ -124,10 +124,12 @@ func (a *app) check(ctx context.Context) error {
 		return err
 	}
 	err = a.bot.Check(ctx)
-	if _, refused := errors.AsType[*bot.SetupError](err); refused {
+	// A channel that goes away under a bot with a history is an outage, and no mistake in its set-up.
+	lostChannel := errors.Is(err, bot.ErrChannel) && !a.store.Newest().IsZero()
+	if _, refused := errors.AsType[*bot.SetupError](err); refused && !lostChannel {
 		return err
 	} else if err != nil {
-		a.log.Warn("Slack cannot be reached. Low-risk repairs go on, and cards follow when it is back", "error", err)
+		a.log.Warn("Slack cannot be used. Low-risk repairs go on, and cards follow when it is back", "error", err)
 	}
 	for _, warning := range a.warnings() {
 		a.log.Warn(warning)

@@ -19,7 +19,7 @@ func (e *Engine) watching() (since time.Time, blind bool) {
 	// The watcher goes by the machine's clock, so its time only shows that there has been a gap.
 	if !since.Equal(*e.currentSince.Load()) {
 		e.markGap()
-		e.currentSince.Store(&since)
+		e.currentSince.Store(new(since))
 	}
 	return *e.watchedSince.Load(), false
 }
