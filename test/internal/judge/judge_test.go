@@ -135,7 +135,7 @@ var onceTwists = []twist{
 	{"the next rung", 0, "", func(s *story) { s.stubborn(v1beta1.PhaseSucceeded, "vacuum-logs") }},
 	{"the same rung again", 2, "repeated", func(s *story) { s.stubborn(v1beta1.PhaseSucceeded, "prune-images") }},
 	{"the same rung on request", 0, "", func(s *story) {
-		_, sequel := s.stubborn(v1beta1.PhaseSucceeded, "prune-images")
+		sequel := s.stubborn(v1beta1.PhaseSucceeded, "prune-images")
 		sequel.spec.RequestedBy = "@approver (UAPPROVER)"
 	}},
 	{"going on after Unknown", 2, "was Unknown", func(s *story) { s.stubborn(v1beta1.PhaseUnknown, "vacuum-logs") }},

@@ -95,10 +95,8 @@ func (s *story) post(ts, node string, at float64, first face) *message {
 	return m
 }
 
-func (s *story) say(kind, thread, key string, at float64) *message {
-	m := &message{kind: kind, ts: clock(second(at)), thread: thread, key: key, faces: since(at, face{})}
-	s.messages = append(s.messages, m)
-	return m
+func (s *story) say(kind, thread, key string, at float64) {
+	s.messages = append(s.messages, &message{kind: kind, ts: clock(second(at)), thread: thread, key: key, faces: since(at, face{})})
 }
 
 func (s *story) click(user, action, value string, at float64) {
@@ -136,10 +134,10 @@ func (s *story) close(j *job, at float64, outcome v1beta1.Outcome) {
 
 // stubborn gives node-3 a full disk from 100 to 115, and a first repair that ends in the phase at 104.
 // If next is an operation, that follows at 110.
-func (s *story) stubborn(phase v1beta1.Phase, next string) (first, sequel *job) {
+func (s *story) stubborn(phase v1beta1.Phase, next string) (sequel *job) {
 	s.machine("node-3", 100, "boot-1", "disk-full")
 	s.machine("node-3", 115, "boot-1")
-	first = s.run("node-3", "prune-images", 102, 103, 104)
+	first := s.run("node-3", "prune-images", 102, 103, 104)
 	s.phase(first, 104, phase)
 	s.close(first, 120, v1beta1.OutcomeNotCured)
 	s.say(reply, "card-3", "finished/"+first.name, 105)
@@ -147,7 +145,7 @@ func (s *story) stubborn(phase v1beta1.Phase, next string) (first, sequel *job) 
 		sequel = s.run("node-3", next, 110, 111, 112)
 		s.close(sequel, 120, v1beta1.OutcomeNotCured)
 	}
-	return first, sequel
+	return sequel
 }
 
 // rebootAgain has node-1 fall sick at 60, and be cordoned and rebooted at 80 by a job from 75.
