@@ -22,6 +22,9 @@ func (e *SetupError) Unwrap() error { return e.kind }
 // ErrChannel matches the *SetupError for a channel that is unknown, archived or closed to the bot.
 var ErrChannel = errors.New("the bot cannot post to the channel")
 
+// ErrArchived matches the ErrChannel of an archived channel, which its owner can undo.
+var ErrArchived = fmt.Errorf("%w, as it is archived", ErrChannel)
+
 // ErrMessageGone means that the message has been deleted, or was posted by an app that the bot no longer is.
 var ErrMessageGone = errors.New("the message is gone from Slack")
 
@@ -77,7 +80,7 @@ func (b *Bot) explainIn(channel string, err error) error {
 	case "not_in_channel":
 		format = "the bot is not a member of the Slack channel %s. Add it there with /invite"
 	case "is_archived", "is_inactive":
-		format = "the Slack channel %s is archived. Unarchive it, or choose another"
+		return &SetupError{text: "the Slack channel " + channel + " is archived. Unarchive it, or choose another", kind: ErrArchived}
 	case "restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel", "restricted_action_non_threadable_channel":
 		format = "the bot may not post in the Slack channel %s. Change its posting permissions, or choose another"
 	default:

@@ -124,8 +124,8 @@ func (a *app) check(ctx context.Context) error {
 		return err
 	}
 	err = a.bot.Check(ctx)
-	// A channel that goes away under a bot with a history is an outage, and no mistake in its set-up.
-	lostChannel := errors.Is(err, bot.ErrChannel) && !a.store.Newest().IsZero()
+	// An archived channel is an outage and no mistake in the set-up, and so is one that goes away under a bot with a history.
+	lostChannel := errors.Is(err, bot.ErrArchived) || errors.Is(err, bot.ErrChannel) && !a.store.Newest().IsZero()
 	if _, refused := errors.AsType[*bot.SetupError](err); refused && !lostChannel {
 		return err
 	} else if err != nil {

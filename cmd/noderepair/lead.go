@@ -111,10 +111,6 @@ func (a *app) shift(life, leading context.Context, term string) error {
 		}
 	})
 
-	// Slack may be ahead of a file that was copied, restored or left by a crash.
-	if err := a.store.Doubt(); err != nil {
-		a.log.Warn("could not have the cards checked against Slack", "error", err)
-	}
 	if err == nil {
 		err = a.work(life, ctx, term+"/"+epoch)
 	}

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/leader"
 	"github.com/noderepair/noderepair/internal/store"
 )
@@ -97,11 +98,11 @@ func (l *Link) fetch(ctx context.Context, from leader.Replica) error {
 		return err
 	}
 	defer received.Discard()
-	// A leader that cannot write needs this standby more than those records.
-	if err := l.handBackAudit(ctx, from, received); err != nil && !errors.Is(err, errLeaderFull) {
+	kept, err := l.handBackAudit(ctx, from, received)
+	if err != nil {
 		return err
 	}
-	if err := l.Store.Adopt(received); err != nil {
+	if err := errors.Join(l.Store.Adopt(received), l.Store.Merge(kept)); err != nil {
 		return err
 	}
 	if l.copy.revision == "" {
@@ -113,21 +114,24 @@ func (l *Link) fetch(ctx context.Context, from leader.Replica) error {
 }
 
 // handBackAudit comes before a copy replaces the file, which may hold the end of an earlier term, or a notice for the leader to post.
-func (l *Link) handBackAudit(ctx context.Context, to leader.Replica, received *store.Copy) error {
+// It returns the records if the leader cannot write them. That leader needs a standby with a copy all the more.
+func (l *Link) handBackAudit(ctx context.Context, to leader.Replica, received *store.Copy) (kept []audit.Record, _ error) {
 	records, err := l.Store.MissingFrom(received)
 	if err != nil || len(records) == 0 {
-		return err
+		return nil, err
 	}
 	body, err := json.Marshal(records)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := l.call(ctx, to, http.MethodPost, pathAudit, bytes.NewReader(body))
-	if err != nil {
-		return err
+	if errors.Is(err, errLeaderFull) {
+		return records, nil
+	} else if err != nil {
+		return nil, err
 	}
 	l.Log.Info("gave the leader the audit records that it lacked", "records", len(records))
-	return response.Body.Close()
+	return nil, response.Body.Close()
 }
 
 // call uses a connection of its own, and no proxy.

@@ -280,22 +280,3 @@ func TestAdoptBesideReadersAndWriters(t *testing.T) {
 		follow(t, s, leader)
 	}
 }
-
-func TestDoubtQueuesWhatSlackMayBeAheadOf(t *testing.T) {
-	s, posted := fresh(t), Delivery{Channel: "C1", TS: "1.0", Card: "hash", Told: 1}
-	active, late, over, folded := spell("a", "w-1", 1, 0), spell("b", "w-2", 1, 2), spell("c", "w-3", 1, 2), spell("d", "w-4", 1, 0)
-	save(t, s, active, late, over, folded)
-	must(t, errors.Join(
-		s.SaveDelivery("a", posted), s.SaveDelivery("b", posted), s.SaveDelivery("c", posted), s.SaveDelivery("d", Delivery{Storm: "s"}),
-		s.MarkDelivered(&active), s.MarkDelivered(&over), s.MarkDelivered(&folded), s.Doubt()))
-
-	queued, err := s.Undelivered()
-	must(t, err)
-	same(t, []string{"a", "b", "d"}, queued)
-	doubted := Delivery{Channel: "C1", TS: "1.0", Told: 1, Unsure: true}
-	for id, want := range map[string]Delivery{"a": doubted, "b": doubted, "c": posted, "d": {Storm: "s"}} {
-		got, err := s.Delivery(id)
-		must(t, err)
-		same(t, want, got)
-	}
-}

@@ -80,7 +80,7 @@ func useAll(t *testing.T, s *Store) {
 	_, err1 := s.History("", 100)
 	_, err2 := s.Active()
 	_, err3 := s.Prune(t.Context(), hour(99), func(incident.Node) bool { return false })
-	must(t, errors.Join(err1, err2, err3, s.Doubt()))
+	must(t, errors.Join(err1, err2, err3, s.Probe()))
 	live(t, s, spell("new", "w-1", 100, 101))
 	_, err := s.Check()
 	must(t, err)

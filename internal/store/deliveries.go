@@ -18,8 +18,6 @@ type Delivery struct {
 	Card string `json:"card,omitempty"`
 	// Told is how many timeline entries are in the thread.
 	Told int `json:"told,omitempty"`
-	// Unsure is set while the thread may hold more than that.
-	Unsure bool `json:"unsure,omitempty"`
 	// Storm is the id of the storm message that stands in for the card.
 	Storm string `json:"storm,omitempty"`
 }
@@ -68,25 +66,5 @@ func (s *Store) MarkDelivered(inc *incident.Incident) error {
 			return err
 		}
 		return tx.Bucket(bucketUndelivered).Delete([]byte(inc.ID))
-	})
-}
-
-// Doubt has each active or undelivered incident shown again, its card redrawn and its thread read before
-// the next reply. It is for the start of a term, when Slack may be ahead of a copied or restored file.
-func (s *Store) Doubt() error {
-	return s.update(func(tx *bolt.Tx) error {
-		undelivered := tx.Bucket(bucketUndelivered)
-		if err := tx.Bucket(bucketActive).ForEach(func(_, id []byte) error { return undelivered.Put(id, []byte{}) }); err != nil {
-			return err
-		}
-		return undelivered.ForEach(func(id, _ []byte) error {
-			d, err := get[Delivery](tx, bucketDeliveries, string(id))
-			// A first post looks for a card anyway, and Unsure would force one on a blip or on a member of a storm.
-			if err != nil || d.TS == "" {
-				return err
-			}
-			d.Unsure, d.Card = true, ""
-			return put(tx, bucketDeliveries, string(id), d)
-		})
 	})
 }

@@ -60,7 +60,6 @@ func TestStartUpErrorsNameTheCauseAndTheFix(t *testing.T) {
 		{name: "unknown channel", args: []string{"--slack-channel=C0MISSING"}, want: []string{"no channel C0MISSING", "Copy the id"}},
 		{name: "channel by name", args: []string{"--slack-channel=#ops"}, want: []string{`"#ops" is not a Slack channel id`, "Copy the id"}},
 		{name: "not invited", args: []string{"--slack-channel=" + fakeslack.UnjoinedChannel}, want: []string{"not a member", "/invite"}},
-		{name: "archived channel", args: []string{"--slack-channel=" + fakeslack.ArchivedChannel}, want: []string{"is archived", "Unarchive"}},
 		{name: "approver by name", args: []string{"--approvers=@oncall"}, want: []string{`"@oncall"`, "Copy member ID"}},
 		{name: "bad duration", env: []string{"NODEREPAIR_ASK_TIMEOUT=soon"}, want: []string{"NODEREPAIR_ASK_TIMEOUT", `"soon"`}},
 		{name: "unreachable API server", args: []string{"--kubeconfig=" + unreachable}, want: []string{"cannot reach the API server at https://127.0.0.1", "--kubeconfig"}},

@@ -186,6 +186,19 @@ func TestSlackOutageHoldsUpNoLowRiskRepair(t *testing.T) {
 	await(t, "the socket to come back", box.Slack.Connected)
 }
 
+func TestArchivedChannelStopsNoStartAndNoLowRiskRepair(t *testing.T) {
+	box := lease(t)
+	box.Slack.SetArchived(fakeslack.Channel, true)
+	t.Cleanup(func() { box.Slack.SetArchived(fakeslack.Channel, false) })
+	r := box.replica("new")
+	r.awaitLog("is archived. Unarchive it", 1)
+	n := box.freshNode()
+	n.fault("clock-unsynced", "")
+	n.awaitCure()
+	box.Slack.SetArchived(fakeslack.Channel, false)
+	n.awaitHealed()
+}
+
 func TestOOSOutageIsANamedWait(t *testing.T) {
 	box := lease(t)
 	n := box.freshNode()
