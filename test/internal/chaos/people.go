@@ -21,7 +21,7 @@ const (
 
 // clickChances say how likely a button is to be pressed at each look.
 var clickChances = map[string]float64{
-	"approve": 0.5, "deny": 0.03, "stop": 0.01, "keep-waiting": 0.1, "ask-again": 0.3, "settle-ran": 0.1, "settle-not-run": 0.1,
+	"approve": 0.7, "deny": 0.05, "stop": 0.005, "keep-waiting": 0.1, "ask-again": 0.3, "settle-ran": 0.2, "settle-not-run": 0.2,
 }
 
 var clickers = []string{"approver", "approver", "approver", "approver", "approver2", "approver2", "approver2", "viewer", "outsider"}

@@ -117,14 +117,14 @@ type planner struct {
 // limits are mostly loose, since a guard that holds everything leaves nothing to judge.
 func (p *planner) limits() string {
 	return fmt.Sprintf(`{"maxUnhealthy":%q,"maxDisrupted":%d,"maxAttempts":%d,"maxFailedNodes":%d,"maxJobs":%d,"maxJobsPerHour":1000}`,
-		pick(p.Rand, "100%", "100%", "50%"), pick(p.Rand, 1, 2, 3, 4), pick(p.Rand, 3, 20), pick(p.Rand, 3, 20), pick(p.Rand, 4, 10))
+		pick(p.Rand, "100%", "100%", "50%"), pick(p.Rand, 1, 3, 5, 8), pick(p.Rand, 3, 20), pick(p.Rand, 3, 20), pick(p.Rand, 6, 20))
 }
 
 func (p *planner) round(number int) Round {
 	round := Round{
 		Around: []Move{{
 			Kind: breakNode, On: p.nodes.draw(p.Rand), How: p.faults.draw(p.Rand),
-			After: p.between(0, time.Second), For: p.between(25*time.Second, 45*time.Second),
+			After: p.between(0, time.Second), For: p.between(35*time.Second, 60*time.Second),
 		}},
 		Blows: []Move{p.blow(&p.kills)},
 	}

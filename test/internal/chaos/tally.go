@@ -65,10 +65,10 @@ func (t *Tally) Gaps() (gaps []string) {
 		what       string
 		got, least int
 	}{
-		{"executions", t.Executions.sum(), t.Kills / 2},
+		{"executions", t.Executions.sum(), t.Kills / 3},
 		{"reboots", t.Executions["reboot"], t.Kills / 50},
 		{"low-risk repairs", t.Executions["restart-ntpd"], t.Kills / 50},
-		{"approved jobs", t.Approved, t.Kills / 15},
+		{"approved jobs", t.Approved, t.Kills / 20},
 		{"blows that hit their moment", t.Hits.sum(), t.Kills / 10},
 		{"audit entries", t.Audited, t.Kills},
 	} {

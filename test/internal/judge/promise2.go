@@ -31,13 +31,18 @@ var restarts = map[string]string{
 	"restart-runtime": "systemctl restart containerd",
 }
 
+// isCustom reports whether the step is a user's own script for the command.
+func (s start) isCustom(command string) bool {
+	return s.job != nil && s.step < len(s.job.spec.Steps) && strings.HasSuffix(s.job.spec.Steps[s.step].Script, command+".service")
+}
+
 // scriptsTakeEffectOnce asks the machines, which also shows a command that was delivered twice.
 func scriptsTakeEffectOnce(r *record, breach complain) {
 	for node, commands := range r.commands {
 		for operation, command := range restarts {
 			steps := map[string]bool{}
 			for _, s := range r.starts {
-				if s.operation == operation && r.target(s).name == node {
+				if (s.operation == operation || s.isCustom(command)) && r.target(s).name == node {
 					steps[s.key] = true
 				}
 			}

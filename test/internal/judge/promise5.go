@@ -61,7 +61,8 @@ func spellsHaveOneCard(r *record, breach complain) {
 func standInsAreContent(r *record, breach complain) {
 	for _, v := range r.violations {
 		missedInFreeze := strings.Contains(v.text, "no ack for") && slices.ContainsFunc(r.freezes, around(v.at, ackTimeout+lag, 0).overlaps)
-		if !missedInFreeze {
+		// A bot cannot know how much of a rate limit its forerunners have used. Slack still refuses the call, and the other checks see what comes of that.
+		if !missedInFreeze && !strings.HasSuffix(v.text, ": ratelimited") {
 			breach("", "%s", v.text)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,9 @@ import (
 
 // runStubBot stands in for `noderepair run`: it posts one message, connects, and dies on the first click.
 func runStubBot(flags []string) int {
+	if slices.Contains(flags, writeFlag) {
+		return writeUntilRecovered(filepath.Join(os.Getenv("HOME"), "scratch"))
+	}
 	var apiURL string
 	for _, flag := range flags {
 		if value, ok := strings.CutPrefix(flag, "--slack-api-url="); ok {
@@ -39,6 +43,23 @@ func runStubBot(flags []string) int {
 			break
 		}
 	}
+	return 0
+}
+
+// writeFlag has the stub write to a file until that has failed and worked again.
+const writeFlag = "--write"
+
+func writeUntilRecovered(path string) int {
+	failed := false
+	for range time.Tick(10 * time.Millisecond) {
+		if err := os.WriteFile(path, []byte("data"), 0o600); err != nil {
+			fmt.Println(err)
+			failed = true
+		} else if failed {
+			break
+		}
+	}
+	fmt.Println("recovered")
 	return 0
 }
 
