@@ -118,7 +118,7 @@ func (a *app) tellNotices(ctx context.Context) (told bool) {
 		a.log.Warn("could not read the state file's notices", "error", err)
 	}
 	for _, notice := range notices {
-		page := bot.Page{Tone: bot.ToneAlarm, Headline: "something happened to the bot's state file", Subline: bot.Say(bot.Text("%s", notice.Text))}
+		page := bot.Page{Tone: bot.ToneOver, Headline: "about the bot's state file; repairs go on", Subline: bot.Say(bot.Text("%s", notice.Text))}
 		if a.alarm.Show(ctx, notice.Key, notice.At, page) != nil {
 			return false
 		}

@@ -122,7 +122,7 @@ func answer[T any](f *front, call func(*bot.Handlers) T) T {
 }
 
 var (
-	leaderless = refusing("Your click did nothing: it reached a replica that has lost its Lease. Click again now. If you get this twice, the bot cannot reach the API server.", bot.Page{
+	leaderless = refusing("Your click did nothing: this replica has lost its Lease. Try once more in case another leads. If not, the bot is blind until the API server is back.", bot.Page{
 		Tone: bot.ToneAlarm, Headline: "the bot is blind, as it cannot reach the API server",
 		Subline: bot.Say(bot.Text("It has lost its Lease, so it repairs nothing and did nothing just now. Try again when the API server is back.")),
 	})

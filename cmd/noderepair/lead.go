@@ -112,7 +112,7 @@ func (a *app) shift(life, leading context.Context, term string) error {
 	})
 
 	if err == nil {
-		err = a.work(life, ctx, term+"/"+epoch)
+		err = a.work(life, ctx, term, epoch)
 	}
 	leave(err)
 	return context.Cause(ctx)

@@ -125,11 +125,21 @@ func (j *stateJob) restore() error {
 	if j.file == "" {
 		return errors.New("name the backup to restore, or - for standard input")
 	}
-	state, _ := control.Reach(j.Context(), j.stateFile)
-	if err := unlessInterrupted(j.Context(), "the restore may not have happened", func() error { return j.readBackup(state.Restore) }); err != nil {
+	state, running := control.Reach(j.Context(), j.stateFile)
+	done := "Restored " + j.stateFile + ", and kept the file from before beside it"
+	if _, err := os.Stat(j.stateFile); err != nil {
+		done = "Created " + j.stateFile + ", which did not exist"
+	}
+	if !running {
+		done += ". No bot has it open"
+	}
+	err := unlessInterrupted(j.Context(), "the restore may not have happened", func() error { return j.readBackup(state.Restore) })
+	if store.Unfit(err) {
+		return fmt.Errorf("%w. Nothing was restored", err)
+	} else if err != nil {
 		return err
 	}
-	return j.tell(j.OutOrStdout(), "Restored "+j.stateFile+", and kept the file from before beside it")
+	return j.tell(j.OutOrStdout(), done)
 }
 
 func (j *stateJob) readBackup(read func(io.Reader) (store.Report, error)) (err error) {

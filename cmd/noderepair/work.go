@@ -21,7 +21,7 @@ import (
 )
 
 // work does the bot's job until ctx ends. Only the leader watches, acts and posts to Slack.
-func (a *app) work(life, ctx context.Context, term string) error {
+func (a *app) work(life, ctx context.Context, term, epoch string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	cluster, err := watcher.New(a.cluster, a.namespace)
 	if err != nil {
@@ -30,7 +30,7 @@ func (a *app) work(life, ctx context.Context, term string) error {
 	notifier := notify.New(notify.Config{
 		Slack: a.bot, Store: a.store, Approvers: a.approvers, SnoozeTime: a.snoozeTime, Jobs: cluster.Jobs, Nodes: cluster.Nodes, Now: a.clock.Now, Log: a.log,
 	})
-	loop, err := a.startEngine(ctx, cluster, notifier, term)
+	loop, err := a.startEngine(ctx, cluster, notifier, term, epoch)
 	if err != nil {
 		return err
 	}
@@ -64,14 +64,14 @@ func (a *app) work(life, ctx context.Context, term string) error {
 	return group.Wait()
 }
 
-func (a *app) startEngine(ctx context.Context, cluster *watcher.Watcher, notifier *notify.Notifier, term string) (*engine.Engine, error) {
+func (a *app) startEngine(ctx context.Context, cluster *watcher.Watcher, notifier *notify.Notifier, term, epoch string) (*engine.Engine, error) {
 	if err := a.awaitRivalKnown(ctx); err != nil {
 		return nil, fmt.Errorf("cannot tell whether ACK's Node Repairer is installed; the log says why: %w", err)
 	}
 	return engine.Start(ctx, engine.Config{
 		Watcher: cluster, Resources: a.resources, Runner: a.healers, Store: a.store,
 		Nodes: a.runner.Cluster.Nodes(), ConfigMaps: a.runner.Cluster.ConfigMaps(a.namespace), Namespace: a.namespace,
-		Approvals: approvals.Policy{Approvers: a.approvers, Term: term}, Directory: notifier.LookUp,
+		Approvals: approvals.Policy{Approvers: a.approvers, Term: term + "/" + epoch}, Epoch: epoch, Directory: notifier.LookUp,
 		OwnNode: a.nodeName, Standbys: func() ([]string, bool) { return a.link.Standbys(), a.link.Expected() }, Replicate: a.link.Replicate,
 		HandOver: func() { a.office.interrupt(handOver{"its own node is to be disrupted"}) },
 		Timing:   a.timing, AllowCustomOperations: a.allowCustomOperations,

@@ -3,7 +3,10 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/noderepair/noderepair/internal/audit"
 	"github.com/noderepair/noderepair/internal/store"
@@ -35,6 +38,10 @@ func Reach(ctx context.Context, stateFile string) (_ State, running bool) {
 type local struct{ store.File }
 
 func (l local) Restore(backup io.Reader) (_ store.Report, err error) {
+	// A mistyped path would otherwise pass for a restore, while the bot's file stays as it is.
+	if _, err := os.Stat(filepath.Dir(string(l.File))); err != nil {
+		return store.Report{}, fmt.Errorf("there is no folder for the state file: %w. Set --state-file as it is set for noderepair run", err)
+	}
 	state, err := store.Open(string(l.File))
 	if err != nil {
 		return store.Report{}, err

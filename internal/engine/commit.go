@@ -17,7 +17,7 @@ func (e *Engine) commit(name string, before *incident.Incident, r *reading, deci
 	if err := e.file(name, before, &after, r); err != nil && !e.keepUnsaved(name, decision) {
 		return fmt.Errorf("write the state file: %w", err)
 	}
-	e.noteAsks(&after)
+	e.noteClaims(&after)
 	e.drafts.set(name, after, after.Active() && !after.Announced())
 	if !slices.EqualFunc(before.Latches, after.Latches, func(a, b incident.Latch) bool { return a.Over == b.Over }) {
 		e.recount(name)

@@ -53,6 +53,7 @@ type Config struct {
 	// HandOver asks for the term to end in favour of one of them. It must not block.
 	HandOver  func()
 	Approvals approvals.Policy
+	Epoch     string
 	Timing    incident.Timing
 	// AllowCustomOperations lets rules name users' NodeOperations, which run as root.
 	AllowCustomOperations bool
@@ -77,6 +78,8 @@ type Engine struct {
 	held                       byNode[struct{}]
 	// asking holds the faults about which each node has an ask out.
 	asking byNode[[]string]
+	// slots holds the nodes whose incident says that they are being disrupted, whatever has become of the job.
+	slots byNode[struct{}]
 	// drafts and blips hold what has not earned a card, so that it costs no write to disk.
 	drafts byNode[incident.Incident]
 	blips  byNode[[]time.Time]
@@ -102,7 +105,7 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	// A node that was deleted while the bot was away raises no event.
 	active, activeErr := e.Store.Active()
 	for _, inc := range active {
-		e.noteAsks(&inc)
+		e.noteClaims(&inc)
 		e.nodeQueue.Add(inc.Node.Name)
 	}
 	requested, err := e.Store.RequestedNodes()

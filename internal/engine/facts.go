@@ -28,7 +28,7 @@ type reading struct {
 // and its jobs are read live, so with the API server away nothing is decided on old data.
 func (e *Engine) read(ctx context.Context, name string, latest *incident.Incident, rules *policy.Rules, everywhere []*v1beta1.NodeJob) (*reading, error) {
 	r := &reading{Facts: incident.Facts{
-		Approvals: e.Approvals, Limits: rules.Limits, Protection: rules.Protection, Timing: e.Timing, Rival: rules.Rival, Pause: rules.Pause.At(e.Now()),
+		Approvals: e.Approvals, Epoch: e.Epoch, Limits: rules.Limits, Protection: rules.Protection, Timing: e.Timing, Rival: rules.Rival, Pause: rules.Pause.At(e.Now()),
 		Probe: rules.Operation(policy.OpProbe), Cordon: rules.Operation(policy.OpCordon), Costs: map[impact.Plan]impact.Cost{},
 	}}
 	node, exists, err := e.Watcher.LiveNode(ctx, name)

@@ -90,6 +90,11 @@ func (e *Engine) fleetOf(node string, jobs []*v1beta1.NodeJob) policy.Fleet {
 	e.fleet.mu.RLock()
 	defer e.fleet.mu.RUnlock()
 	now := e.Now()
+	for other := range e.slots.all() {
+		jobs = append(slices.Clip(jobs), &v1beta1.NodeJob{
+			Spec: v1beta1.NodeJobSpec{NodeName: other, Risk: v1beta1.RiskDisruptive}, Status: v1beta1.NodeJobStatus{Phase: v1beta1.PhaseUnknown},
+		})
+	}
 	fleet := e.fleet.census.Fleet(node, jobs, now.Add(-e.Timing.JoinGrace), now)
 	fleet.Asks = map[string]int{}
 	for other, faults := range e.asking.all() {
@@ -102,10 +107,14 @@ func (e *Engine) fleetOf(node string, jobs []*v1beta1.NodeJob) policy.Fleet {
 	return fleet
 }
 
-func (e *Engine) noteAsks(inc *incident.Incident) {
-	before, _ := e.asking.get(inc.Node.Name)
-	now := inc.Asking()
-	if e.asking.set(inc.Node.Name, now, len(now) > 0); len(now) < len(before) {
+// noteClaims counts what the incident takes of the fleet's limits.
+func (e *Engine) noteClaims(inc *incident.Incident) {
+	name, asks, holds := inc.Node.Name, inc.Asking(), inc.HoldsSlot()
+	asked, _ := e.asking.get(name)
+	_, held := e.slots.get(name)
+	e.asking.set(name, asks, len(asks) > 0)
+	e.slots.set(name, struct{}{}, holds)
+	if len(asks) < len(asked) || held && !holds {
 		e.wakeHeld()
 	}
 }

@@ -71,6 +71,9 @@ func (inc *Incident) allows(earlier []approvals.Vote, vote approvals.Vote) error
 
 // Stoppable names the job that a Stop for the problem would be about, if there is one.
 func (inc *Incident) Stoppable(pr *Problem) string {
+	if pr.State.Ended() {
+		return ""
+	}
 	if pr.Wait.Reason == ReasonParked && pr.Request != nil {
 		return pr.Request.Job
 	}

@@ -19,6 +19,8 @@ type Ask struct {
 	Operation string `json:"operation"`
 	// Plan is the digest without the job's name, which a low-risk job on the same node can use up.
 	Plan string `json:"plan"`
+	// Epoch is that of Facts when the ask was made.
+	Epoch string `json:"epoch,omitempty"`
 	// Hazards are what the card showed to be at stake. One more voids a yes.
 	Hazards []string `json:"hazards,omitempty"`
 	// Drain is set for the question about a blocked drain.
@@ -116,8 +118,10 @@ func (p *pass) dropOutdated(pr *Problem, f *policy.Fault, want *Ask) {
 	case ask.Plan != want.Plan || ask.Needs != want.Needs:
 		p.withdraw(pr, "The node or the plan has changed.")
 	case verdict.Outcome == approvals.Expired:
+	case ask.Epoch != p.Epoch:
+		p.withdraw(pr, "The bot's state file or clock has changed, so an answer may have been lost.")
 	case verdict.Outcome == approvals.Void:
-		p.withdraw(pr, "The bot's leader changed before the approval was used, or its state or clock did.")
+		p.withdraw(pr, "The bot's leader changed before the approval was used.")
 	case ask.Expires.Sub(p.now) > p.Timing.AskTimeout+clockSlack:
 		p.withdraw(pr, "The clock has gone back, or --ask-timeout is shorter now.")
 	case staleYes:
@@ -132,7 +136,7 @@ func (p *pass) dropOutdated(pr *Problem, f *policy.Fault, want *Ask) {
 func (p *pass) ask(pr *Problem, ask Ask, expires time.Time, text string) {
 	// The time keeps ids apart across a lost state file, and the position within one moment.
 	ask.ID = fmt.Sprintf("%s-%d", strconv.FormatInt(p.now.UnixMilli(), 36), len(p.inc.Timeline))
-	ask.Expires, ask.Hazards = expires, p.hazards(pr)
+	ask.Expires, ask.Hazards, ask.Epoch = expires, p.hazards(pr), p.Epoch
 	pr.Ask = &ask
 	p.note(Entry{Key: "ask/" + ask.ID, Kind: EntryAsk, Ask: ask.ID, Text: text})
 }

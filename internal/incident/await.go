@@ -58,6 +58,9 @@ func (p *pass) markOutlasted(pr *Problem) {
 	}
 }
 
+// ReasonUnknown is the reason of the wait for a person to settle a job.
+const ReasonUnknown = "unknown-result"
+
 // awaitsResult reports whether it is too early, or impossible, to judge the last repair.
 func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 	last := p.lastRepair(pr.Key)
@@ -66,10 +69,10 @@ func (p *pass) awaitsResult(pr *Problem, f *policy.Fault) bool {
 	}
 	if last.isUnsettled() {
 		text := fmt.Sprintf("It is not known whether %s ran, so the bot will not try again by itself. Find out, and say so on the card.", last.Operation)
-		if job := p.job(last.Job); job != nil && policy.Disrupts(job) {
+		if last.Disruptive && last.Reason == "" {
 			text += " Meanwhile it counts against limits.maxDisrupted, unless the node is well or someone takes it."
 		}
-		p.giveUp(pr, policy.Wait{Reason: "unknown-result", Text: text})
+		p.giveUp(pr, policy.Wait{Reason: ReasonUnknown, Text: text})
 		return true
 	}
 	if last.Phase != v1beta1.PhaseSucceeded || last.Outlasted || last.Operation == policy.OpCordon {

@@ -75,6 +75,9 @@ func stakes(pr *Problem) string {
 		if hits {
 			stake = "It hits " + stake
 		}
+		if rest, found := strings.CutPrefix(stake, "the "); found {
+			stake = "The " + rest
+		}
 		text = stake + ". " + text
 	}
 	return text

@@ -146,6 +146,8 @@ type Run struct {
 	RequestedBy approvals.Person `json:"requestedBy,omitzero"`
 	// Shield is set for the cordon behind which protected pods are waited for, which is no repair either.
 	Shield bool `json:"shield,omitempty"`
+	// Disruptive is set for a job that takes one of its pool's slots.
+	Disruptive bool `json:"disruptive,omitempty"`
 	// Cordoned is set if the job got as far as its cordon, which makes even a cancelled one an attempt.
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Exited is set if the script is known to have run to an exit code.
@@ -178,6 +180,13 @@ func (inc *Incident) Lead() Problem {
 
 // State is that of the most urgent problem.
 func (inc *Incident) State() State { return inc.Lead().State }
+
+// HoldsSlot reports whether a disruptive job may still be at work. That stays so if someone deletes the job.
+func (inc *Incident) HoldsSlot() bool {
+	return inc.Active() && slices.ContainsFunc(inc.Runs, func(r Run) bool {
+		return r.Disruptive && (!r.Phase.Finished() || r.isUnsettled() && r.Reason == "")
+	})
+}
 
 // Announced reports whether the incident deserves a card.
 func (inc *Incident) Announced() bool { return inc.State() != Watching }

@@ -49,8 +49,10 @@ type Facts struct {
 	Pause     policy.Pause
 	Votes     []approvals.Vote
 	Approvals approvals.Policy
-	Limits    policy.Limits
-	Fleet     policy.Fleet
+	// Epoch changes when the state file is restored or found to be old, and when the clock jumps.
+	Epoch  string
+	Limits policy.Limits
+	Fleet  policy.Fleet
 	// Blind is set while the watch behind Fleet is not known to be current.
 	Blind bool
 	// LiveError says why the rules or the jobs could not be read live, as they must be before a job.

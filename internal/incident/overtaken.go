@@ -10,11 +10,13 @@ import (
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
+const removedFirst = "The node was removed first."
+
 // overtaken says why a job that has not been sent should no longer be. A job can
 // wait for minutes, for OOS or for its drain, and the world moves on.
 func (p *pass) overtaken(job *v1beta1.NodeJob) string {
 	if !p.isForThisNode(job) {
-		return "The node was removed first."
+		return removedFirst
 	}
 	if p.Node.BootID != job.Spec.BootID {
 		return "The node rebooted first."

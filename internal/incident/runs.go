@@ -97,7 +97,7 @@ func (p *pass) awaitsAcceptance(job *v1beta1.NodeJob) bool {
 func runOf(job *v1beta1.NodeJob) Run {
 	run := Run{Job: job.Name, Problem: job.Spec.Problem, Operation: job.Spec.Operation, CreatedAt: job.CreationTimestamp.Time}
 	run.Probe, run.Shield = job.Spec.RequestedBy == probeRequester, job.Spec.RequestedBy == shieldRequester
-	run.RequestedBy = Requester(job)
+	run.RequestedBy, run.Disruptive = Requester(job), job.Spec.Risk != v1beta1.RiskLow
 	for _, by := range job.Spec.ApprovedBy {
 		run.ApprovedBy = append(run.ApprovedBy, approvals.Person{ID: by.ID, Name: by.Name})
 	}
@@ -156,12 +156,14 @@ func handles(approvers []v1beta1.Approver) string {
 
 func (p *pass) follow(run *Run) {
 	status := v1beta1.NodeJobStatus{Phase: v1beta1.PhaseUnknown, Message: fmt.Sprintf(
-		"It is not known whether %s ran: its NodeJob was deleted before it had finished.", run.Operation)}
+		"It is not known whether %s ran: its NodeJob was deleted before it had finished. Look in the OOS console for executions described as NodeJob %s.", run.Operation, run.Job)}
 	job := p.job(run.Job)
 	if job != nil {
 		status = job.Status
 		run.Outcome, run.Reason, run.Outlasted = cmp.Or(run.Outcome, status.Outcome), status.Reason, run.Outlasted || status.Outlasted
 		run.Settlement = cmp.Or(run.Settlement, status.Settlement)
+	} else if run.isUnsettled() && p.Node != nil && p.Node.Taken() {
+		run.Reason = v1beta1.ReasonReleased
 	}
 	if run.Phase.Finished() {
 		return

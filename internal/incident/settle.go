@@ -44,5 +44,6 @@ func (p *pass) hearSettlement(pr *Problem) {
 	if !run.Settlement.Ran {
 		text = fmt.Sprintf("@%s says that %s did not run, so it can be approved again.", vote.By.Name, run.Operation)
 	}
+	run.Message = text
 	p.note(Entry{Key: "settled/" + run.Job, Kind: EntryWithdrawn, Text: text})
 }

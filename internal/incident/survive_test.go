@@ -89,6 +89,45 @@ func TestStopOutlivesTheStateFile(t *testing.T) {
 	w.want(NeedsHuman, "denied", "restart-runtime")
 }
 
+func TestDeletedJobKeepsItsSlotUntilSettledOrTaken(t *testing.T) {
+	for name, free := range map[string]func(w *world, job string){
+		"settled": func(w *world, job string) { w.say("U1", Ran, job, nil) },
+		"taken":   func(w *world, _ string) { w.Node.TakenBy = approvals.Person{Name: "kim"} },
+	} {
+		w := asking(t)
+		w.answer("U1", approvals.Approve)
+		job := w.repair().Name
+		w.Jobs = nil
+		w.run()
+		w.wantTold(1, "described as NodeJob "+job)
+		held := w.inc.HoldsSlot()
+		free(w, job)
+		if w.run(); !held || w.inc.HoldsSlot() {
+			t.Errorf("the slot is held before it is %s: %t, and after: %t", name, held, w.inc.HoldsSlot())
+		}
+	}
+}
+
+func TestRemovedNodeLeavesNothingToStop(t *testing.T) {
+	w := asking(t)
+	w.oosDown = true
+	w.answer("U1", approvals.Approve)
+	w.Node = nil
+	w.pass(whole)
+	if last := w.inc.Runs[len(w.inc.Runs)-1]; last.Phase != v1beta1.PhaseCancelled || w.inc.Stoppable(&w.inc.Problems[0]) != "" {
+		t.Errorf("run = %+v", last)
+	}
+}
+
+func TestRestoredFileAsksAfresh(t *testing.T) {
+	w := asking(t)
+	before := w.ask().ID
+	w.Epoch = "restored"
+	if w.elapse(time.Second); w.ask().ID == before {
+		t.Error("the old ask, which may have been denied since, is still open")
+	}
+}
+
 func TestNothingStartsWhileTheStateCannotBeWritten(t *testing.T) {
 	w := newWorld(t)
 	w.StoreError = "no space left on device"

@@ -128,6 +128,12 @@ func (p *pass) related(pr *Problem, key string) bool {
 // abandon ends every problem of a node that was deleted, or replaced under its name.
 func (p *pass) abandon() {
 	p.inc.Intent = nil
+	// A job that is called off is closed by the same write, so no later pass would see it end.
+	for i := range p.inc.Runs {
+		if run := &p.inc.Runs[i]; slices.Contains(p.Stoppable, run.Job) {
+			run.Phase, run.Message, run.FinishedAt = v1beta1.PhaseCancelled, run.Operation+" did not run. "+removedFirst, p.now
+		}
+	}
 	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(pr Problem) bool { return pr.State == Watching })
 	for i := range p.inc.Problems {
 		if pr := &p.inc.Problems[i]; !pr.State.Ended() {

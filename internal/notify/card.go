@@ -142,7 +142,8 @@ func problemOf(inc *incident.Incident, p *incident.Problem) bot.Problem {
 	if r := p.Request; r != nil && isFault(p) {
 		shown.Context = strings.TrimSpace(fmt.Sprintf("@%s asked for %s. %s", r.By.Name, r.Operation, shown.Context))
 	}
-	if p.State == incident.NeedsHuman {
+	// The usual advice would have a person do by hand what may just have been done.
+	if p.State == incident.NeedsHuman && p.Wait.Reason != incident.ReasonUnknown {
 		shown.Advice = p.Advice
 	}
 	if veto := p.Veto; veto != nil && veto.By.ID != "" {

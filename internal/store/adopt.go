@@ -64,7 +64,7 @@ func (s *Store) farewell(c *Copy, lost time.Duration, restoring bool) (label, as
 	case restoring:
 		label, text = asideRestored, "was restored from a backup that ends "+c.Newest.Format(momentLayout)+". Unspent approvals are asked for again."
 	case lost > expendable:
-		label, text = asideReplaced, "had history that the leader's lacks, and is now a copy of the leader's."
+		label, text = asideReplaced, "had history that the leader's lacks, and is now a copy of the leader's. To get that history back, restore the file from before in the leader's pod."
 	default:
 		return "", "", nil
 	}

@@ -112,7 +112,7 @@ func (c *Copy) take() (db *bolt.DB, file *os.File) {
 func unpack(to io.Writer, from io.Reader, limit int64) (err error) {
 	buffered := bufio.NewReader(from)
 	start, err := buffered.Peek(len(gzipMagic))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return brokenStream(err)
 	}
 	if from = buffered; string(start) == gzipMagic {

@@ -95,7 +95,7 @@ func prepare(tx *bolt.Tx, id string) error {
 
 // beginAgain puts a blank file in the place of one that was found damaged or empty.
 func (s *Store) beginAgain(old *os.File, finding error) error {
-	const outlook = "Repairs go on and none runs twice, but history may be missing and you may be asked again."
+	const outlook = "Repairs go on and none runs twice, but unless the other replica has a copy, history is missing and you may be asked again."
 	var aside, text string
 	switch {
 	case errors.Is(finding, ErrEmpty):
