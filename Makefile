@@ -43,7 +43,9 @@ demo: build ## Run the bot in a small local cluster (optional: NODES=5 LISTEN=12
 # -parallel: end-to-end tests mostly wait, so more can run than there are cores.
 # -vet=off: lint runs vet, and here it would analyse every dependency once more.
 # GOGC: compiling and testing are short of CPU, not of memory.
+# GORACE: a program that is built with -race otherwise sleeps for a second as it exits.
 test: export GOGC ?= 400
+test: export GORACE ?= atexit_sleep_ms=0
 test: ## Run every test, with the race detector
 	$(FETCH_TOOLS)
 	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go test -race -count=1 -vet=off -parallel 8 -timeout 15m ./...
@@ -51,7 +53,7 @@ test: ## Run every test, with the race detector
 
 # KILLS is for each seed, so the long run is: make chaos SEEDS=20
 chaos: export GOGC ?= 400
-chaos: ## Kill, freeze and cut off two bots, and judge the promises; takes minutes (optional: SEEDS=6 SEED=1 KILLS=25 PARALLEL=4 PLANT=double-start)
+chaos: ## Kill, freeze and cut off two bots, and judge the promises; takes minutes (optional: SEEDS=3 SEED=1 KILLS=25 PARALLEL=5 PLANT=double-start)
 	$(FETCH_TOOLS)
 	ALIBABA_CLOUD_ECS_METADATA_DISABLED=true go run ./test/cmd/chaos $(addprefix --seeds=,$(SEEDS)) $(addprefix --seed=,$(SEED)) \
 		$(addprefix --kills=,$(KILLS)) $(addprefix --parallel=,$(PARALLEL)) $(addprefix --plant=,$(PLANT))

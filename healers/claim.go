@@ -16,16 +16,13 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
-// cordonAnnotation names the job that has cordoned a node. A cordon without it is somebody else's.
-const cordonAnnotation = "nodes.alibabacloud.com/cordoned-by"
-
 var (
 	errNodeGone  = errors.New("the node was removed")
 	errNoCluster = errors.New("the Runner has no Config.Cluster")
 )
 
 // CordonedBy returns the name of the job whose mark is on the node, or "".
-func CordonedBy(node *corev1.Node) string { return node.Annotations[cordonAnnotation] }
+func CordonedBy(node *corev1.Node) string { return node.Annotations[v1beta1.AnnotationCordonedBy] }
 
 // Release lifts the cordon of a job that is gone or finished, and removes its mark.
 // The node may come from a cache: one that has been replaced or marked anew is left alone.
@@ -113,7 +110,7 @@ func (c claim) patch(ctx context.Context, node *corev1.Node, owner *string, unsc
 		} `json:"spec"`
 	}
 	change.Metadata.UID, change.Metadata.ResourceVersion = node.UID, node.ResourceVersion
-	change.Metadata.Annotations = map[string]*string{cordonAnnotation: owner}
+	change.Metadata.Annotations = map[string]*string{v1beta1.AnnotationCordonedBy: owner}
 	change.Spec.Unschedulable = unschedulable
 	body, _ := json.Marshal(change) // this type always marshals
 	_, err := c.cluster.Nodes().Patch(ctx, node.Name, types.MergePatchType, body, metav1.PatchOptions{})

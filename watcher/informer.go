@@ -74,7 +74,7 @@ func trim(obj any) (any, error) {
 func isRead(annotation string) bool {
 	return strings.HasPrefix(annotation, v1beta1.GroupVersion.Group+"/") ||
 		annotation == "weave.works/kured-reboot-in-progress" ||
-		annotation == "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+		annotation == v1beta1.AnnotationScaleDownDisabled
 }
 
 func onChange(changed func(obj any)) cache.ResourceEventHandler {

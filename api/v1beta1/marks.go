@@ -10,6 +10,10 @@ const (
 	AnnotationSnoozedUntil = "nodes.alibabacloud.com/snoozed-until"
 	// AnnotationSnoozedBy names the person who set that.
 	AnnotationSnoozedBy = "nodes.alibabacloud.com/snoozed-by"
+	// AnnotationCordonedBy names the job that has cordoned a node. A cordon without it is somebody else's.
+	AnnotationCordonedBy = "nodes.alibabacloud.com/cordoned-by"
+	// AnnotationScaleDownDisabled is the cluster autoscaler's, and keeps it off a node on which it is "true".
+	AnnotationScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// AnnotationPinned says that the autoscaler's scale-down-disabled annotation is the bot's own.
 	AnnotationPinned = "nodes.alibabacloud.com/scale-down-disabled"
 )

@@ -29,10 +29,8 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	defer cancel()
 
 	resources := e.Watcher.Rules()
-	operations := catalog.New(resources.Operations, e.AllowCustomOperations)
-	rules := policy.Compile(resources.Repairers, operations)
-	rules.YieldTo(e.Rival())
-	rules.Pause = e.believedPause(policy.PauseOf(resources.Pause.Data))
+	rules := e.compile(resources)
+	rules.Pause = e.believedPause(rules.Pause)
 	e.enforce(rules)
 	e.PauseChanged()
 
@@ -43,8 +41,9 @@ func (e *Engine) refreshRules(ctx context.Context, _ string) error {
 	for _, repairer := range resources.Repairers {
 		errs = append(errs, e.reportRepairer(ctx, repairer.DeepCopy(), rules.Reports[repairer.Name]))
 	}
+	refused := catalog.New(resources.Operations, e.AllowCustomOperations).Refused
 	for _, operation := range resources.Operations {
-		errs = append(errs, e.reportOperation(ctx, operation.DeepCopy(), operations.Refused[operation.Name]))
+		errs = append(errs, e.reportOperation(ctx, operation.DeepCopy(), refused[operation.Name]))
 	}
 	return errors.Join(errs...)
 }

@@ -228,10 +228,10 @@ func TestForcedRebootIsASeparateAskAndOnlyIfNoBootCame(t *testing.T) {
 func TestAutoscalerIsKeptOffAndAPersonsAnnotationStays(t *testing.T) {
 	w := newWorld(t)
 	w.show(drift())
-	w.wantMarks(scaleDownDisabled, v1beta1.AnnotationPinned)
+	w.wantMarks(v1beta1.AnnotationScaleDownDisabled, v1beta1.AnnotationPinned)
 	w.heal()
 	w.wantMarks()
-	w.Annotations[scaleDownDisabled] = "true"
+	w.Annotations[v1beta1.AnnotationScaleDownDisabled] = "true"
 	w.heal()
-	w.wantMarks(scaleDownDisabled)
+	w.wantMarks(v1beta1.AnnotationScaleDownDisabled)
 }

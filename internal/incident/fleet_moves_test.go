@@ -73,8 +73,8 @@ var upsets = []move{
 	{"budget", func(_ *fleet, m *machine) { m.drainBlocks = !m.drainBlocks }},
 	{"cordon or uncordon", (*fleet).toggleCordon},
 	{"autoscaler", func(_ *fleet, m *machine) {
-		if m.annotations[scaleDownDisabled] == "" {
-			m.annotations[scaleDownDisabled], m.theirPin = "true", true
+		if m.annotations[v1beta1.AnnotationScaleDownDisabled] == "" {
+			m.annotations[v1beta1.AnnotationScaleDownDisabled], m.theirPin = "true", true
 		}
 	}},
 	{"take", func(_ *fleet, m *machine) { m.toggle(v1beta1.AnnotationTakenBy, "ann (UANN)") }},

@@ -18,8 +18,6 @@ import (
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
-const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-
 // fleet plays the cluster, Slack and the engine around the pure core.
 type fleet struct {
 	t       *rapid.T

@@ -8,8 +8,6 @@ import (
 	"github.com/noderepair/noderepair/internal/policy"
 )
 
-const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-
 // HasMarks reports whether a node has an annotation that the bot is to remove one day.
 func HasMarks(annotations map[string]string) bool {
 	return slices.ContainsFunc([]string{v1beta1.AnnotationPinned, v1beta1.AnnotationTakenBy, v1beta1.AnnotationSnoozedUntil, v1beta1.AnnotationSnoozedBy},
@@ -22,12 +20,12 @@ func (p *pass) annotations() map[string]*string {
 		return nil
 	}
 	changes := map[string]*string{}
-	_, disabled := p.Annotations[scaleDownDisabled]
+	_, disabled := p.Annotations[v1beta1.AnnotationScaleDownDisabled]
 	switch pin := p.isUnderRepair(); {
 	case pin && !disabled:
-		changes[scaleDownDisabled], changes[v1beta1.AnnotationPinned] = new("true"), new("true")
+		changes[v1beta1.AnnotationScaleDownDisabled], changes[v1beta1.AnnotationPinned] = new("true"), new("true")
 	case !pin && p.Annotations[v1beta1.AnnotationPinned] != "":
-		changes[scaleDownDisabled], changes[v1beta1.AnnotationPinned] = nil, nil
+		changes[v1beta1.AnnotationScaleDownDisabled], changes[v1beta1.AnnotationPinned] = nil, nil
 	}
 	if p.Node.Taken() && !p.inc.Active() && len(p.Faults) == 0 && !p.Node.NotReady {
 		changes[v1beta1.AnnotationTakenBy] = nil

@@ -114,7 +114,7 @@ func (f *fleet) checkStep(m *machine, job *v1beta1.NodeJob) {
 // checkSend holds promise 2.
 func (f *fleet) checkSend(m *machine, job *v1beta1.NodeJob) {
 	f.require(!slices.Contains(m.sent[job.Spec.Problem], job.Spec.Operation), "%s runs twice for one spell of %s", job.Spec.Operation, job.Spec.Problem)
-	f.require(m.annotations[scaleDownDisabled] != "", "%s is sent while the autoscaler may remove the node", job.Name)
+	f.require(m.annotations[v1beta1.AnnotationScaleDownDisabled] != "", "%s is sent while the autoscaler may remove the node", job.Name)
 	m.sent[job.Spec.Problem] = append(m.sent[job.Spec.Problem], job.Spec.Operation)
 }
 
@@ -211,14 +211,14 @@ func (f *fleet) isSuspended(operation string) bool {
 // checkTheirMarks and checkNothingIsLeft hold promise 6.
 func (f *fleet) checkTheirMarks(m *machine) {
 	f.require(!m.theirCordon || m.cordoned, "a person's cordon of %s was lifted", m.name)
-	f.require(!m.theirPin || m.annotations[scaleDownDisabled] != "", "a person's annotation of %s was removed", m.name)
+	f.require(!m.theirPin || m.annotations[v1beta1.AnnotationScaleDownDisabled] != "", "a person's annotation of %s was removed", m.name)
 }
 
 func (f *fleet) checkNothingIsLeft() {
 	for _, m := range f.nodes {
 		left := maps.Clone(m.annotations)
 		if delete(left, v1beta1.LabelExclude); m.theirPin {
-			delete(left, scaleDownDisabled)
+			delete(left, v1beta1.AnnotationScaleDownDisabled)
 		}
 		f.require(len(left) == 0 && m.mark == "" && m.cordoned == m.theirCordon, "%s is left with %v, cordoned = %v by %q", m.name, left, m.cordoned, m.mark)
 		f.require(!m.inc.Active(), "%s is well, and its incident goes on: %+v", m.name, m.inc.Problems)

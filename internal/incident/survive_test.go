@@ -119,6 +119,14 @@ func TestRemovedNodeLeavesNothingToStop(t *testing.T) {
 	}
 }
 
+func TestRemovedNodeSaysWhatMayStillRun(t *testing.T) {
+	w := newWorld(t)
+	w.show(drift())
+	w.Node = nil
+	w.run()
+	w.wantTold(1, "restart-ntpd was under way, and may still run")
+}
+
 func TestRestoredFileAsksAfresh(t *testing.T) {
 	w := asking(t)
 	before := w.ask().ID

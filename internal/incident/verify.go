@@ -128,17 +128,26 @@ func (p *pass) related(pr *Problem, key string) bool {
 // abandon ends every problem of a node that was deleted, or replaced under its name.
 func (p *pass) abandon() {
 	p.inc.Intent = nil
-	// A job that is called off is closed by the same write, so no later pass would see it end.
 	for i := range p.inc.Runs {
-		if run := &p.inc.Runs[i]; slices.Contains(p.Stoppable, run.Job) {
-			run.Phase, run.Message, run.FinishedAt = v1beta1.PhaseCancelled, run.Operation+" did not run. "+removedFirst, p.now
-		}
+		p.abandonRun(&p.inc.Runs[i])
 	}
 	p.inc.Problems = slices.DeleteFunc(p.inc.Problems, func(pr Problem) bool { return pr.State == Watching })
 	for i := range p.inc.Problems {
 		if pr := &p.inc.Problems[i]; !pr.State.Ended() {
 			p.end(pr, Gone, "The node was removed from the cluster.")
 		}
+	}
+}
+
+// abandonRun says now what becomes of a job, since no later pass may follow it: one that is
+// called off is closed by the same write, and a new node of the same name gets a new incident.
+func (p *pass) abandonRun(run *Run) {
+	switch {
+	case slices.Contains(p.Stoppable, run.Job):
+		run.Phase, run.Message, run.FinishedAt = v1beta1.PhaseCancelled, run.Operation+" did not run. "+removedFirst, p.now
+	case !run.Phase.Finished() && !run.Probe:
+		run.Message = fmt.Sprintf("%s was under way, and may still run on the machine. NodeJob %s will have its result.", run.Operation, run.Job)
+		p.note(Entry{Key: "abandoned/" + run.Job, Kind: EntryWithdrawn, Text: run.Message})
 	}
 }
 

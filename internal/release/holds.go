@@ -6,11 +6,6 @@ import (
 	"github.com/noderepair/noderepair/api/v1beta1"
 )
 
-const (
-	cordonedBy        = "nodes.alibabacloud.com/cordoned-by"
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-)
-
 // Hold is one thing that the bot keeps on a node.
 type Hold struct {
 	// What names it for a person. It quotes annotations, which may hold any text.
@@ -25,14 +20,14 @@ type Hold struct {
 func Holds(node *corev1.Node) []Hold {
 	var holds []Hold
 	marks := node.Annotations
-	if job := marks[cordonedBy]; job != "" && node.Spec.Unschedulable {
-		holds = append(holds, Hold{What: "cordon by job " + job, annotations: []string{cordonedBy}, cordons: true})
+	if job := marks[v1beta1.AnnotationCordonedBy]; job != "" && node.Spec.Unschedulable {
+		holds = append(holds, Hold{What: "cordon by job " + job, annotations: []string{v1beta1.AnnotationCordonedBy}, cordons: true})
 	} else if job != "" {
-		holds = append(holds, Hold{What: "mark of a lifted cordon", annotations: []string{cordonedBy}})
+		holds = append(holds, Hold{What: "mark of a lifted cordon", annotations: []string{v1beta1.AnnotationCordonedBy}})
 	}
 	// The bot only ever writes "true", so another value is a person's.
-	if pinned := marks[v1beta1.AnnotationPinned] != ""; pinned && marks[scaleDownDisabled] == "true" {
-		holds = append(holds, Hold{What: "hold on the autoscaler", annotations: []string{v1beta1.AnnotationPinned, scaleDownDisabled}})
+	if pinned := marks[v1beta1.AnnotationPinned] != ""; pinned && marks[v1beta1.AnnotationScaleDownDisabled] == "true" {
+		holds = append(holds, Hold{What: "hold on the autoscaler", annotations: []string{v1beta1.AnnotationPinned, v1beta1.AnnotationScaleDownDisabled}})
 	} else if pinned {
 		holds = append(holds, Hold{What: "mark of a lifted hold on the autoscaler", annotations: []string{v1beta1.AnnotationPinned}})
 	}

@@ -55,21 +55,21 @@ func TestOnlyTheBotsOwnIsGivenBack(t *testing.T) {
 	for name, tc := range map[string]struct{ read, live, want *corev1.Node }{
 		"all of the bot's": {
 			read: node(true, marks{
-				cordonedBy: "job-1", v1beta1.AnnotationPinned: "true", scaleDownDisabled: "true", v1beta1.AnnotationTakenBy: "ann",
+				v1beta1.AnnotationCordonedBy: "job-1", v1beta1.AnnotationPinned: "true", v1beta1.AnnotationScaleDownDisabled: "true", v1beta1.AnnotationTakenBy: "ann",
 				v1beta1.AnnotationSnoozedUntil: "2030-01-01T00:00:00Z", v1beta1.AnnotationSnoozedBy: "ann", v1beta1.LabelExclude: "true",
 			}),
 			want: node(false, marks{v1beta1.LabelExclude: "true"}),
 		},
 		"a person's cordon and hold": {
-			read: node(true, marks{scaleDownDisabled: "true", v1beta1.AnnotationTakenBy: "ann"}),
-			want: node(true, marks{scaleDownDisabled: "true"}),
+			read: node(true, marks{v1beta1.AnnotationScaleDownDisabled: "true", v1beta1.AnnotationTakenBy: "ann"}),
+			want: node(true, marks{v1beta1.AnnotationScaleDownDisabled: "true"}),
 		},
 		"marks that a person has overruled": {
-			read: node(false, marks{cordonedBy: "job-1", v1beta1.AnnotationPinned: "true", scaleDownDisabled: "false"}),
-			want: node(false, marks{scaleDownDisabled: "false"}),
+			read: node(false, marks{v1beta1.AnnotationCordonedBy: "job-1", v1beta1.AnnotationPinned: "true", v1beta1.AnnotationScaleDownDisabled: "false"}),
+			want: node(false, marks{v1beta1.AnnotationScaleDownDisabled: "false"}),
 		},
 		"a cordon that a person has made theirs since the list": {
-			read: node(true, marks{cordonedBy: "job-1", v1beta1.AnnotationTakenBy: "ann"}),
+			read: node(true, marks{v1beta1.AnnotationCordonedBy: "job-1", v1beta1.AnnotationTakenBy: "ann"}),
 			live: node(true, marks{v1beta1.AnnotationTakenBy: "ann"}),
 			want: node(true, nil),
 		},
@@ -96,13 +96,13 @@ func TestOnlyTheBotsOwnIsGivenBack(t *testing.T) {
 
 func TestANodeThatIsGoneNeedsNothing(t *testing.T) {
 	nodes := (&fakecorev1.FakeCoreV1{Fake: holding()}).Nodes()
-	if holds, err := GiveBack(t.Context(), nodes, node(true, marks{cordonedBy: "job-1"})); err != nil || len(holds) > 0 {
+	if holds, err := GiveBack(t.Context(), nodes, node(true, marks{v1beta1.AnnotationCordonedBy: "job-1"})); err != nil || len(holds) > 0 {
 		t.Errorf("got %v and %v, want neither", holds, err)
 	}
 }
 
 func TestHeldReadsEveryPage(t *testing.T) {
-	ours := node(true, marks{cordonedBy: "job-1"})
+	ours := node(true, marks{v1beta1.AnnotationCordonedBy: "job-1"})
 	pages := map[string]*corev1.NodeList{
 		"":     {ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Node{*node(true, nil)}},
 		"more": {Items: []corev1.Node{*ours}},

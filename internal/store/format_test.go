@@ -30,7 +30,11 @@ func openKept(t *testing.T, name string) *Store {
 	must(t, err)
 	path := filepath.Join(t.TempDir(), "state.db")
 	must(t, os.WriteFile(path, data, 0o600))
-	return open(t, path)
+	s := open(t, path)
+	notices, err := s.Notices()
+	must(t, err)
+	same(t, 0, len(notices)) // one would say that the file was set aside
+	return s
 }
 
 // wantWhole requires each value to come back from today's type with all that it held.

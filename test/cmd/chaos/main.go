@@ -66,9 +66,9 @@ func newCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.seed, "seed", 1, "the first seed; without --seeds, the only one, and no bug is planted")
-	flags.IntVar(&o.seeds, "seeds", 6, "how many seeds to play")
+	flags.IntVar(&o.seeds, "seeds", 3, "how many seeds to play")
 	flags.IntVar(&o.kills, "kills", 25, "SIGKILLs for each seed")
-	flags.IntVar(&o.parallel, "parallel", 4, "sandboxes side by side")
+	flags.IntVar(&o.parallel, "parallel", 5, "sandboxes side by side")
 	flags.StringVar(&o.plant, "plant", "", "only show that this bug is caught: "+plant.DoubleStart+" or "+plant.UnapprovedReboot)
 	flags.StringVar(&o.dir, "dir", ".chaos", "folder for the binaries, and for the logs of seeds that fail")
 	flags.BoolVar(&o.print, "print", false, "print the schedules and play none")

@@ -103,11 +103,14 @@ func unknownJobsAreTold(r *record, breach complain) {
 	}
 }
 
-// wasTold looks for the job's result in a thread, or on a card of its node.
+// wasTold looks for the job's result in a thread, or on a card of its node. For a node that is gone, a warning beforehand will do.
 func (r *record) wasTold(j *job, at time.Time) bool {
 	result := j.states.at(at).Message
+	warns := func(f face) bool {
+		return strings.Contains(f.shown, "may still run on the machine. NodeJob "+j.name+" ")
+	}
 	tells := func(f face) bool {
-		return result != "" && strings.Contains(f.shown, result) || slices.ContainsFunc(f.buttons, func(b button) bool {
+		return warns(f) || result != "" && strings.Contains(f.shown, result) || slices.ContainsFunc(f.buttons, func(b button) bool {
 			return strings.HasPrefix(b.action, "settle-") && strings.HasSuffix(b.value, "/"+j.name)
 		})
 	}
