@@ -91,8 +91,8 @@ func TestReferenceChartKeepsTheFlagsDefaults(t *testing.T) {
 	values := chartValues(t)
 	runCommand().Flags().VisitAll(func(flag *pflag.Flag) {
 		value := valueOfFlag(t, values, flag)
-		// A pod must listen, for its probes.
-		if preset := value.presetText(); preset != "" && flag.Name != "listen" {
+		// A pod must listen, for its probes and for its standby.
+		if preset := value.presetText(); preset != "" && flag.Name != "listen" && flag.Name != "peer-listen" {
 			if err := flag.Value.Set(preset); err != nil || flag.Value.String() != flag.DefValue {
 				t.Errorf("%s is %s, but --%s defaults to %s (%v)", value.path, preset, flag.Name, flag.DefValue, err)
 			}

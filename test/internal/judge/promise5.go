@@ -106,16 +106,13 @@ func unknownJobsAreTold(r *record, breach complain) {
 // wasTold looks for the job's result in a thread, or on a card of its node. For a node that is gone, a warning beforehand will do.
 func (r *record) wasTold(j *job, at time.Time) bool {
 	result := j.states.at(at).Message
-	warns := func(f face) bool {
-		return strings.Contains(f.shown, "may still run on the machine. NodeJob "+j.name+" ")
-	}
 	tells := func(f face) bool {
-		return warns(f) || result != "" && strings.Contains(f.shown, result) || slices.ContainsFunc(f.buttons, func(b button) bool {
+		return result != "" && strings.Contains(f.shown, result) || slices.ContainsFunc(f.buttons, func(b button) bool {
 			return strings.HasPrefix(b.action, "settle-") && strings.HasSuffix(b.value, "/"+j.name)
 		})
 	}
 	return slices.ContainsFunc(r.messages, func(m *message) bool {
-		return m.kind == reply && m.key == "finished/"+j.name || m.nodeUID == j.spec.NodeUID && m.faces.ever(span{at, r.whole.to}, tells)
+		return m.kind == reply && (m.key == "finished/"+j.name || m.key == "abandoned/"+j.name) || m.nodeUID == j.spec.NodeUID && m.faces.ever(span{at, r.whole.to}, tells)
 	})
 }
 
