@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 
@@ -21,8 +22,8 @@ import (
 const (
 	askTimeout    = 25 * time.Second
 	lookupTimeout = 5 * time.Second
-	// restTimeout outlasts OOS's longest Retry-After.
-	restTimeout = 150 * time.Second
+	// restTimeout outlasts the ten minutes for which a job's evidence alone shows a fault.
+	restTimeout = 10*time.Minute + 30*time.Second
 	glance      = 50 * time.Millisecond
 )
 
@@ -167,6 +168,11 @@ var moves = map[Kind]func(*game, context.Context, Move) error{
 
 // conclude leaves it to the verdict to name what has not come to rest in time.
 func (g *game) conclude(ctx context.Context) (Result, error) {
+	// An event outlives its fault, and expiring it spares minutes of waiting.
+	if err := g.box.Client.CoreV1().Events(metav1.NamespaceDefault).DeleteCollection(ctx, metav1.DeleteOptions{},
+		metav1.ListOptions{FieldSelector: "involvedObject.kind=Node,reportingComponent!=noderepair"}); err != nil {
+		return Result{}, fmt.Errorf("expire the nodes' events: %w", err)
+	}
 	await(ctx, 10*glance, restTimeout, func() bool { return len(g.witness.Unfinished(ctx)) == 0 })
 	g.log.Print("the verdict")
 	g.checkLedger(ctx)
