@@ -72,13 +72,17 @@ func TestTheProxyIsReachedAndTheClusterIsExempt(t *testing.T) {
 	var allowed []string
 	for _, rule := range find[networkingv1.NetworkPolicy](t, manifest, "NetworkPolicy").Spec.Egress {
 		for _, peer := range rule.To {
-			allowed = append(allowed, peer.IPBlock.CIDR)
+			if peer.IPBlock != nil {
+				allowed = append(allowed, peer.IPBlock.CIDR)
+			} else {
+				allowed = append(allowed, peer.PodSelector.MatchLabels["app.kubernetes.io/name"])
+			}
 		}
 		for _, port := range rule.Ports {
 			allowed = append(allowed, port.Port.String())
 		}
 	}
-	if got, want := strings.Join(allowed, " "), "53 53 443 6443 3128 100.100.100.200/32 80 8443"; got != want {
+	if got, want := strings.Join(allowed, " "), "53 53 443 6443 3128 noderepair 8081 100.100.100.200/32 80 8443"; got != want {
 		t.Errorf("egress = %s, want %s", got, want)
 	}
 }
