@@ -109,7 +109,11 @@ func (b *Bot) Check(ctx context.Context) error {
 	if _, _, err := b.api.StartSocketModeContext(ctx); err != nil {
 		return explainAppToken(err)
 	}
-	channel, err := b.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: b.config.Channel})
+	return b.checkChannel(ctx, b.config.Channel)
+}
+
+func (b *Bot) checkChannel(ctx context.Context, id string) error {
+	channel, err := b.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: id})
 	switch {
 	case err != nil:
 	case channel.IsArchived:
@@ -117,7 +121,7 @@ func (b *Bot) Check(ctx context.Context) error {
 	case !channel.IsMember:
 		err = slack.SlackErrorResponse{Err: "not_in_channel"}
 	}
-	return b.explainIn(b.config.Channel, err)
+	return b.explainIn(id, err)
 }
 
 // identity returns the bot's own workspace and ids. Slack may be down at start, so it is learnt on first need.

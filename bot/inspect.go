@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gorilla/websocket"
-	"github.com/slack-go/slack"
 )
 
 // Inspector tries the settings one at a time, so that a wrong one hides no other. It posts nothing.
@@ -99,15 +98,7 @@ func (i *Inspector) Channel(ctx context.Context, id string) error {
 	if err := formOfSetting(func(c *Config) { c.Channel = id }); err != nil {
 		return err
 	}
-	channel, err := i.bot.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: id})
-	switch {
-	case err != nil:
-	case channel.IsArchived:
-		err = slack.SlackErrorResponse{Err: "is_archived"}
-	case !channel.IsMember:
-		err = slack.SlackErrorResponse{Err: "not_in_channel"}
-	}
-	return i.bot.explainIn(id, err)
+	return i.bot.checkChannel(ctx, id)
 }
 
 // User checks that an account can approve.

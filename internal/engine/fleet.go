@@ -90,8 +90,9 @@ func (e *Engine) fleetOf(node string, jobs []*v1beta1.NodeJob) policy.Fleet {
 	e.fleet.mu.RLock()
 	defer e.fleet.mu.RUnlock()
 	now := e.Now()
+	jobs = slices.Clip(jobs) // the list is the caller's
 	for other := range e.slots.all() {
-		jobs = append(slices.Clip(jobs), &v1beta1.NodeJob{
+		jobs = append(jobs, &v1beta1.NodeJob{
 			Spec: v1beta1.NodeJobSpec{NodeName: other, Risk: v1beta1.RiskDisruptive}, Status: v1beta1.NodeJobStatus{Phase: v1beta1.PhaseUnknown},
 		})
 	}
